@@ -1,0 +1,26 @@
+"""Treewise turns a table into one decision tree that a person can read, check and deploy."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from treewise.errors import TreewiseError as TreewiseError
+
+__version__ = "0.1.0"
+
+# Names load on first use: scikit-learn alone takes over a second to import.
+_HOMES = {
+    "TreewiseError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'treewise' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"treewise.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""What a tree says about rows: scores, importances and one row's path."""

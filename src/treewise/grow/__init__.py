@@ -1,0 +1,1 @@
+"""The exact grower: criteria, split kernels, column shards and the level loop."""

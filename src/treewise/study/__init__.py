@@ -1,0 +1,1 @@
+"""Work that needs several fits or the grower's working."""

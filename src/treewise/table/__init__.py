@@ -1,0 +1,1 @@
+"""Reading files, the schema, and encoding frames into arrays."""

@@ -1,0 +1,76 @@
+"""Encode the target and the row weights."""
+
+from typing import Any
+
+import numpy as np
+
+from treewise import limits
+from treewise.arrays import Array, Floats
+from treewise.errors import TreewiseError
+from treewise.table.encode import sorted_categories
+from treewise.table.frames import Cells, as_array, cells_of, library_of
+from treewise.table.schema import Target, Task
+
+
+def encode_target(y: Any, task: Task, n_rows: int) -> tuple[Target, Array]:
+    """The target's description, and each row's position in its classes (int32) or its number (float64)."""
+    name = getattr(y, "name", None)
+    name = name if isinstance(name, str) and name else "target"
+    cells = target_cells(y, n_rows)
+    if task == "regression":
+        return Target(name), _numbers(cells, name)
+    classes, codes = sorted_categories(cells, name)
+    limits.check_limit(len(classes), limits.MAX_CLASSES, f"classes in {name!r}", "Is this a regression?")
+    return Target(name, classes), codes.astype(np.int32)
+
+
+def target_cells(y: Any, n_rows: int) -> Cells:
+    if y is None:
+        raise TreewiseError("Treewise requires y to be passed, but the target y is None.")
+    if library_of(y) not in ("pandas", "polars", "pyarrow") or len(getattr(y, "shape", ())) == 2:
+        y = as_array(y)
+        if y.ndim == 2 and y.shape[1] == 1:
+            y = y[:, 0]
+        if y.ndim != 1:
+            raise TreewiseError(f"y should be a 1d array, one value for each row; got the shape {y.shape}.")
+    cells = cells_of(y)
+    if len(cells.data) != n_rows:
+        raise TreewiseError(f"The table has {n_rows:,} rows but the target has {len(cells.data):,} values.")
+    if gaps := np.count_nonzero(cells.gaps()):
+        raise TreewiseError(f"The target is missing (NaN) in {gaps:,} rows. Leave those rows out.")
+    return cells
+
+
+def _numbers(cells: Cells, name: str) -> Floats:
+    try:
+        data = np.array(cells.distinct, dtype=float)[cells.data] if cells.kind == "category" else cells.data
+    except ValueError as error:
+        raise TreewiseError(f"Regression needs numbers, but {name!r} holds text ({error}).") from None
+    numbers = np.asarray(data, dtype=np.float64)
+    if not (np.abs(numbers) < 1e150).all():
+        raise TreewiseError(
+            f"The target {name!r} holds an infinite value, or one too large to square (1e150)."
+        )
+    return numbers
+
+
+def encode_weights(weights: Any, n_rows: int) -> Floats | None:
+    if weights is None:
+        return None
+    try:
+        array = np.array(weights, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise TreewiseError(f"Weights must be numbers ({error}).") from None
+    if array.ndim == 0:
+        array = np.full(n_rows, array)
+    if array.shape != (n_rows,):
+        raise TreewiseError(
+            f"Expected one weight for each of the {n_rows:,} rows, got the shape {array.shape}."
+        )
+    if len(bad := np.flatnonzero(~((array >= 0) & (array < 1e100)))):
+        raise TreewiseError(
+            f"A weight must not be negative, missing or infinite, but row {bad[0] + 1:,} has {array[bad[0]]}."
+        )
+    if not array.any():
+        raise TreewiseError("Every weight is zero, so there are no rows to learn from.")
+    return array

@@ -1,0 +1,1 @@
+"""The fitted tree: node arrays, typed conditions, prediction and the model file."""

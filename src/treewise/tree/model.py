@@ -1,0 +1,27 @@
+"""A tree together with how it was made."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from treewise.tree.nodes import Tree
+
+
+@dataclass(frozen=True)
+class PruningCurve:
+    """Error against size for the nested subtrees of the grown tree, largest first."""
+
+    measure: str  # what the errors are, such as "error rate" or "mean squared error"
+    alphas: tuple[float, ...]
+    leaves: tuple[int, ...]
+    training_error: tuple[float, ...]
+    # Both are empty unless the size was chosen by cross-validation.
+    validation_error: tuple[float, ...]
+    standard_error: tuple[float, ...]
+    chosen: int  # position of the subtree that was kept
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    tree: Tree
+    settings: dict[str, Any]  # the estimator's parameters, by name, as plain JSON values
+    curve: PruningCurve | None = None

@@ -1,0 +1,233 @@
+"""The fitted tree, as flat read-only arrays with one entry for each node."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from treewise.arrays import Bools, Floats, Ints, spans
+from treewise.table.schema import Schema, Target, Value
+
+# `missing_branch` of a node that sends a gap down every branch, each with its `share`.
+BLEND = -1
+# Class scores this close are tied, so a prediction does not depend on the order of a sum.
+TIE = 1e-9
+
+
+class Split(IntEnum):
+    LEAF = 0
+    THRESHOLD = 1  # branch 0 takes x <= threshold, branch 1 the larger values
+    PRESENCE = 2  # branch 0 takes every number, branch 1 the gaps
+    SUBSET = 3  # two branches, each with its listed categories
+    MULTIWAY = 4  # branch i takes category i; one more branch, if there is one, takes the gaps
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    """An immutable decision tree.
+
+    Nodes are numbered breadth first: the root is 0, a node's children are consecutive, and they
+    come in the order of their parents. `n_children` therefore gives the whole shape.
+
+    A gap, and a category that a node does not list, takes that node's `missing_branch`.
+    """
+
+    schema: Schema
+    target: Target
+    criterion: str  # the measure in `impurity`: "entropy" (bits), "gini" or "squared_error"
+    split: Ints  # a Split
+    feature: Ints  # position in the schema; -1 at a leaf
+    threshold: Floats  # encoded as the column is; 0 unless the split is THRESHOLD
+    n_children: Ints
+    missing_branch: Ints  # a branch number or BLEND; 0 at a leaf
+    n_listed: Ints  # how many entries of `listed_*` the node owns; 0 unless the split is SUBSET
+    listed_code: Ints  # node after node, the categories of its training rows, ascending
+    listed_branch: Ints  # the branch that each of them takes
+    rows: Floats  # training rows; fractional where gaps were blended; 0 in an empty branch
+    weight: Floats  # their total weight
+    totals: Floats  # (nodes, classes): weight by class. Regression: (nodes, 1), the mean target.
+    impurity: Floats
+    shrinkage: float = 0.0  # how much weight of its parent's `value` is mixed into a node's own
+    costs: Floats | None = None  # costs[true class, predicted class]
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if isinstance(array := getattr(self, field.name), np.ndarray):
+                array.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tree, tuple(getattr(self, field.name) for field in fields(self))
+
+    def __repr__(self) -> str:
+        return f"<Tree for {self.target.name!r}: {self.n_leaves} leaves, depth {self.max_depth}>"
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.split)
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        return self.target.classes
+
+    @property
+    def is_regression(self) -> bool:
+        return not self.target.classes
+
+    @cached_property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.n_children == 0))
+
+    @property
+    def max_depth(self) -> int:
+        return len(self.levels) - 1
+
+    @cached_property
+    def first_child(self) -> Ints:
+        return _read_only(np.cumsum(self.n_children) - self.n_children + 1)
+
+    @cached_property
+    def first_listed(self) -> Ints:
+        return _read_only(np.cumsum(self.n_listed) - self.n_listed)
+
+    @cached_property
+    def parent(self) -> Ints:
+        """Each node's parent; -1 for the root."""
+        return _read_only(np.append(-1, np.repeat(np.arange(self.n_nodes), self.n_children)))
+
+    @cached_property
+    def levels(self) -> tuple[slice, ...]:
+        """The nodes at each depth."""
+        levels = [slice(0, 1)]
+        while (start := levels[-1].stop) < self.n_nodes:
+            levels.append(slice(start, int(self.first_child[start - 1] + self.n_children[start - 1])))
+        return tuple(levels)
+
+    @cached_property
+    def depth(self) -> Ints:
+        sizes = [level.stop - level.start for level in self.levels]
+        return _read_only(np.repeat(np.arange(len(sizes)), sizes))
+
+    @cached_property
+    def share(self) -> Floats:
+        """Each node's part of its parent's weight, which is the part of a blended gap that it gets."""
+        siblings = self.sum_children(self.weight)[self.parent[1:]]
+        return _read_only(np.append(1.0, self.weight[1:] / np.where(siblings > 0, siblings, 1)))
+
+    @cached_property
+    def blends(self) -> bool:
+        """Whether a row with a gap can reach several leaves."""
+        return bool((self.missing_branch == BLEND).any())
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return not np.allclose(self.weight, self.rows, rtol=1e-9, atol=0)
+
+    @cached_property
+    def used_features(self) -> tuple[int, ...]:
+        """The columns that some node tests."""
+        return tuple(np.unique(self.feature[self.feature >= 0]).tolist())
+
+    @cached_property
+    def value(self) -> Floats:
+        """What each node predicts: (nodes, classes) probabilities, or (nodes, 1) numbers."""
+        weight = self.weight[:, None]
+        value = self.totals / (1.0 if self.is_regression else np.where(weight > 0, weight, 1))
+        if self.shrinkage or not weight.all():
+            pull = np.divide(self.shrinkage, weight + self.shrinkage, np.ones_like(weight), where=weight > 0)
+            for level in self.levels[1:]:
+                value[level] += pull[level] * (value[self.parent[level]] - value[level])
+        return _read_only(value)
+
+    @cached_property
+    def label(self) -> Ints:
+        """The position in `classes` of each node's predicted class."""
+        return _read_only(self.decide(self.value))
+
+    def decide(self, probabilities: Floats) -> Ints:
+        """For each row, the first class whose `class_scores` entry is within TIE of the best."""
+        scores = self.class_scores(probabilities)
+        chosen: Ints = np.argmax(scores >= scores.max(axis=1, keepdims=True) - TIE, axis=1)
+        return chosen
+
+    def class_scores(self, probabilities: Floats) -> Floats:
+        """Higher is better: the probabilities, or minus the expected cost over the largest cost."""
+        return probabilities if self.costs is None else probabilities @ (-self.costs / self.costs.max())
+
+    def prediction(self, node: int) -> Value:
+        """The class label or number that a node predicts."""
+        return float(self.value[node, 0]) if self.is_regression else self.classes[self.label[node]]
+
+    def is_leaf(self, node: int) -> bool:
+        return not self.n_children[node]
+
+    def children(self, node: int) -> range:
+        first = int(self.first_child[node])
+        return range(first, first + int(self.n_children[node]))
+
+    def path_to(self, node: int) -> list[int]:
+        """The nodes from the root down to `node`."""
+        path = [node]
+        while path[-1]:
+            path.append(int(self.parent[path[-1]]))
+        return path[::-1]
+
+    def walk(self, root: int = 0, max_depth: int | None = None) -> Iterator[int]:
+        """Nodes in reading order (depth first), down to `max_depth` levels below `root`."""
+        waiting = [(root, 0)]
+        while waiting:
+            node, depth = waiting.pop()
+            yield node
+            if depth != max_depth:
+                waiting.extend((child, depth + 1) for child in reversed(self.children(node)))
+
+    def sum_children(self, amounts: Floats) -> Floats:
+        """For each node, the sum of `amounts` over its children."""
+        return np.bincount(self.parent[1:], amounts[1:], minlength=self.n_nodes).astype(float, copy=False)
+
+    def sum_leaves(self, amounts: Floats) -> Floats:
+        """For each node, the sum of `amounts` over the leaves at or below it."""
+        sums = np.where(self.n_children == 0, amounts, 0.0)
+        for level in self.levels[:0:-1]:
+            np.add.at(sums, self.parent[level], sums[level])
+        return sums
+
+    def surviving(self, cut: Bools) -> Ints:
+        """The nodes that have no ancestor in `cut`."""
+        alive = np.ones(self.n_nodes, dtype=bool)
+        for level in self.levels[1:]:
+            parents = self.parent[level]
+            alive[level] = alive[parents] & ~cut[parents]
+        return np.flatnonzero(alive)
+
+    def collapse(self, cut: Bools) -> "Tree":
+        """A tree in which the nodes in `cut` are leaves."""
+        kept = self.surviving(cut)
+        return self.select(kept, cut[kept])
+
+    def select(self, nodes: Ints, as_leaf: Bools) -> "Tree":
+        """The tree made of `nodes`, which must be in breadth-first order for it."""
+        n_listed = np.where(as_leaf, 0, self.n_listed[nodes])
+        listed = spans(self.first_listed[nodes], n_listed)
+        return replace(
+            self,
+            split=np.where(as_leaf, 0, self.split[nodes]),
+            feature=np.where(as_leaf, -1, self.feature[nodes]),
+            threshold=np.where(as_leaf, 0.0, self.threshold[nodes]),
+            n_children=np.where(as_leaf, 0, self.n_children[nodes]),
+            missing_branch=np.where(as_leaf, 0, self.missing_branch[nodes]),
+            n_listed=n_listed,
+            listed_code=self.listed_code[listed],
+            listed_branch=self.listed_branch[listed],
+            rows=self.rows[nodes],
+            weight=self.weight[nodes],
+            totals=self.totals[nodes],
+            impurity=self.impurity[nodes],
+        )
+
+
+def _read_only(array: Any) -> Any:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,160 @@
+"""Predictions for encoded rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from treewise import threads
+from treewise.arrays import Array, Floats, Ints
+from treewise.table.encode import Features, encode
+from treewise.tree import routing
+from treewise.tree.nodes import Split, Tree
+
+# Rows that are not already one float64 block are converted this many cells at a time, to stay in cache.
+_CHUNK_CELLS = 2**17
+_ROWS_A_THREAD = 20_000
+_routes: WeakKeyDictionary[Tree, dict[bool, routing.Routes]] = WeakKeyDictionary()
+
+
+class Visits(NamedTuple):
+    """Parts of rows, and the leaves they end in. A row's parts are adjacent and sum to 1."""
+
+    row: Ints
+    leaf: Ints
+    share: Floats
+
+
+def features_for(tree: Tree, table: Any) -> Features:
+    """Encode the columns of `table` that the tree tests."""
+    return table if isinstance(table, Features) else encode(table, tree.schema, tree.used_features)
+
+
+def predict_value(tree: Tree, features: Features, n_jobs: int | None = None) -> Floats:
+    """(rows, classes) probabilities, or (rows, 1) numbers."""
+    reached = stops(tree, features, n_jobs)
+    values = tree.value.take(reached, axis=0)
+    for rows, blended in _blend(tree, features, reached):
+        values[rows] = blended
+    return values
+
+
+def predict_encoded(tree: Tree, features: Features, n_jobs: int | None = None) -> Array:
+    """Each row's position in `tree.classes`, or its predicted number."""
+    if tree.is_regression:
+        return predict_value(tree, features, n_jobs)[:, 0]
+    reached = stops(tree, features, n_jobs)
+    labels = tree.label.take(reached)
+    for rows, blended in _blend(tree, features, reached):
+        labels[rows] = tree.decide(blended)
+    return labels
+
+
+def apply(tree: Tree, features: Features, n_jobs: int | None = None) -> Ints:
+    """Each row's leaf; for a blended row, the leaf that gets most of it."""
+    reached = stops(tree, features, n_jobs)
+    for row, leaf, share in _spread(tree, features, reached):
+        order = np.lexsort((-share, row))
+        largest = order[_starts(row)]
+        reached[row[largest]] = leaf[largest]
+    return reached
+
+
+def visits(tree: Tree, features: Features, n_jobs: int | None = None) -> Iterator[Visits]:
+    """Every leaf that each row reaches, in batches: first the whole rows, then the blended ones."""
+    reached = stops(tree, features, n_jobs)
+    whole = np.flatnonzero(tree.n_children[reached] == 0)
+    yield Visits(whole, reached[whole], np.ones(len(whole)))
+    yield from _spread(tree, features, reached)
+
+
+def stops(tree: Tree, features: Features, n_jobs: int | None = None) -> Ints:
+    """For each row, its leaf, or the first node that blends it."""
+    reached = np.zeros(features.n_rows, dtype=np.int64)
+    if tree.n_nodes == 1:
+        return reached
+    routing.budget.spend(features.n_rows * min(tree.max_depth, 30))
+
+    def descend(part: range) -> None:
+        for rows, routes, cells, row_step, slot_step in _blocks(tree, features, part):
+            routing.descend(routes, cells, row_step, slot_step, reached[rows])
+
+    if features.n_rows < 2 * _ROWS_A_THREAD:
+        descend(range(features.n_rows))
+        return reached
+    with threads.team(n_jobs, features.n_rows // _ROWS_A_THREAD) as team:
+        edges = np.linspace(0, features.n_rows, team.size + 1).astype(int).tolist()
+        team.map(descend, list(map(range, edges, edges[1:])))
+    return reached
+
+
+def _blocks(
+    tree: Tree, features: Features, part: range
+) -> Iterator[tuple[slice, routing.Routes, Floats, int, int]]:
+    """The rows in `part`, a block at a time, laid out as the kernels need them."""
+    data, used = features.data, tree.used_features
+    by_row = not isinstance(data, dict) and not data.flags.f_contiguous and data.shape[1] <= 4 * len(used) + 8
+    by_row = by_row or (features.n_rows == 1 and not isinstance(data, dict))
+    routes = _cached_routes(tree, by_row)
+    size = max(_CHUNK_CELLS // len(used), 1024)
+    for start in range(part.start, part.stop, size):
+        rows = slice(start, min(start + size, part.stop))
+        if by_row:
+            assert not isinstance(data, dict)
+            cells, steps = np.ascontiguousarray(data[rows], np.float64).ravel(), (data.shape[1], 1)
+        else:
+            cells, steps = features.stack(used, rows).ravel(), (1, rows.stop - start)
+        cells.flags.writeable = False  # one kernel then serves read-only input too
+        yield rows, routes, cells, *steps
+
+
+def _cached_routes(tree: Tree, all_columns: bool) -> routing.Routes:
+    cached = _routes.setdefault(tree, {})
+    if all_columns not in cached:
+        cached[all_columns] = routes_of(
+            tree, range(len(tree.schema.columns)) if all_columns else tree.used_features
+        )
+    return cached[all_columns]
+
+
+def routes_of(tree: Tree, slots: Sequence[int]) -> routing.Routes:
+    """The tree as kernels read it, for rows that hold the features in `slots` (ascending)."""
+    steps = np.empty(tree.n_nodes, routing.STEP)
+    on_categories = np.where(tree.split >= Split.SUBSET, np.nan, np.inf)
+    steps["limit"] = np.where(tree.split == Split.THRESHOLD, tree.threshold, on_categories)
+    steps["child"] = np.where(tree.n_children > 0, tree.first_child, np.arange(tree.n_nodes))
+    steps["slot"] = np.searchsorted(slots, tree.feature)
+    first_listed = np.append(tree.first_listed, len(tree.listed_code))
+    arrays = (tree.missing_branch, tree.n_children, first_listed, tree.listed_code, tree.listed_branch)
+    missing, n_children, first, code, branch = (np.array(array, np.int64) for array in arrays)
+    return routing.Routes(steps, missing, n_children, first, code, branch, np.array(tree.share))
+
+
+def _spread(tree: Tree, features: Features, reached: Ints) -> Iterator[Visits]:
+    """The visits of the rows that stopped short of a leaf."""
+    if not tree.blends:
+        return
+    blended = tree.n_children[reached] > 0
+    if not blended.any():
+        return
+    waiting = (np.empty(tree.n_nodes, np.int64), np.empty(tree.n_nodes))
+    room = tree.n_leaves + 2**16
+    for block, *layout in _blocks(tree, features, range(features.n_rows)):
+        rows = np.flatnonzero(blended[block])
+        while len(rows):
+            found = (np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
+            done, count = routing.spread(*layout, rows, waiting, found)  # type: ignore[arg-type, call-arg]
+            routing.budget.spend(3 * count)
+            yield Visits(found[0][:count] + block.start, found[1][:count], found[2][:count])
+            rows = rows[done:]
+
+
+def _blend(tree: Tree, features: Features, reached: Ints) -> Iterator[tuple[Ints, Floats]]:
+    for row, leaf, share in _spread(tree, features, reached):
+        starts = _starts(row)
+        yield row[starts], np.add.reduceat(tree.value[leaf] * share[:, None], starts)
+
+
+def _starts(rows: Ints) -> Ints:
+    return np.flatnonzero(np.diff(rows, prepend=-1))
