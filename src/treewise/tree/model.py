@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from treewise.errors import TreewiseError
 from treewise.tree.nodes import Tree
 
 
@@ -25,3 +26,17 @@ class Model:
     tree: Tree
     settings: dict[str, Any]  # the estimator's parameters, by name, as plain JSON values
     curve: PruningCurve | None = None
+
+
+def model_of(subject: Any) -> Model:
+    """The Model of a fitted estimator. A Model stands for itself, and a Tree has no settings."""
+    if isinstance(subject, Tree):
+        return Model(subject, {})
+    model = getattr(subject, "model_", subject)
+    if not isinstance(model, Model):
+        raise TreewiseError(f"Expected a fitted Treewise model, got {type(subject).__name__}. Call fit first.")
+    return model
+
+
+def tree_of(subject: Any) -> Tree:
+    return model_of(subject).tree
