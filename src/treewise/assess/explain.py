@@ -1,0 +1,194 @@
+"""Why a row gets its prediction: its path down the tree, in plain words."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from math import isnan, sqrt
+from typing import Any
+
+import numpy as np
+
+from treewise.arrays import Floats
+from treewise.assess.display import (
+    Block,
+    Cell,
+    Printable,
+    Span,
+    Table,
+    amount,
+    figure,
+    heading,
+    percent,
+    plural,
+)
+from treewise.errors import TreewiseError
+from treewise.table.frames import Frame
+from treewise.table.schema import Value, show_value
+from treewise.tree.conditions import Among, Condition, branch_conditions
+from treewise.tree.model import tree_of
+from treewise.tree.nodes import Tree
+from treewise.tree.predict import features_for, predict_value
+from treewise.tree.wording import answer
+
+_MAX_PRINTED_ROWS = 10
+_MAX_PRINTED_CLASSES = 5
+_MAX_PRINTED_BLEND_STEPS = 40
+_MAX_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Step:
+    """One branch that a row takes."""
+
+    node: int  # where the branch leads
+    column: str
+    value: str | None  # the row's value as text; None for a gap
+    words: str
+    share: float  # how much of the row gets here; below 1 after a blend
+    blends: int  # how many blends lie above the node
+
+
+@dataclass(frozen=True, eq=False)
+class RowPath:
+    """A row's steps in reading order. Where branches blend, each is followed to its leaves in turn."""
+
+    number: int
+    steps: tuple[Step, ...]
+    prediction: Value
+    value: Floats  # the probability of each class, or the one predicted number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Printable):
+    tree: Tree
+    paths: tuple[RowPath, ...]
+
+    def blocks(self) -> Iterator[Block]:
+        for position, path in enumerate(self.paths[:_MAX_PRINTED_ROWS]):
+            if position:
+                yield ""
+            yield from _told(self.tree, path)
+        if hidden := self.paths[_MAX_PRINTED_ROWS:]:
+            yield from ("", f"See .paths for {plural(len(hidden), 'more row')}.")
+
+
+def explain(tree: Any, X: Any, *, first_number: int = 1) -> Explanation:
+    """The path of each row of `X`. Rows are numbered from `first_number`."""
+    tree = tree_of(tree)
+    features, frame = features_for(tree, X), Frame(X)
+    if not features.n_rows:
+        raise TreewiseError("There is no row to explain.")
+    values, conditions = predict_value(tree, features), cache(partial(branch_conditions, tree))
+    own_cells = cache(frame.cells)
+    positions = {name: position for position, name in enumerate(frame.names or ())}
+
+    def read(row: int, feature: int) -> tuple[float, str | None]:
+        column, encoded = tree.schema.columns[feature], float(features.column(feature)[row])
+        if not isnan(encoded):
+            return encoded, column.show(encoded)
+        # Encoding turns an unseen category into a gap, so its text comes from the table itself.
+        cells = own_cells(positions.get(column.name, feature))
+        if cells.gaps()[row]:
+            return encoded, None
+        own = cells.distinct[cells.data[row]] if cells.kind == "category" else cells.data[row].item()
+        return encoded, show_value(own)
+
+    paths = []
+    for row, value in enumerate(values):
+        prediction = float(value[0]) if tree.is_regression else tree.classes[tree.decide(value[None])[0]]
+        steps = tuple(_steps(tree, conditions, partial(read, row)))
+        paths.append(RowPath(first_number + row, steps, prediction, value))
+    return Explanation(tree, tuple(paths))
+
+
+def _steps(
+    tree: Tree, conditions: Callable[[int], list[Condition]], read: Callable[[int], tuple[float, str | None]]
+) -> Iterator[Step]:
+    waiting = [Step(0, "", None, "", 1.0, 0)]
+    while waiting:
+        step = waiting.pop()
+        if step.node:
+            yield step
+        if tree.is_leaf(step.node):
+            continue
+        encoded, text = read(int(tree.feature[step.node]))
+        for child, condition in zip(tree.children(step.node)[::-1], conditions(step.node)[::-1], strict=True):
+            if share := condition.share_of(encoded):
+                name, words = condition.column.name, _words(condition, encoded, text, share)
+                waiting.append(Step(child, name, text, words, step.share * share, step.blends + (share < 1)))
+
+
+def _words(condition: Condition, encoded: float, text: str | None, share: float) -> str:
+    column = condition.column
+    values = answer(replace(condition, gap_share=0), _MAX_LISTED)
+    fact = f"{column.name} is {'missing' if text is None else text}"
+    if isinstance(condition, Among) and encoded in condition.codes:
+        return fact if len(condition.codes) == 1 else f"{fact}, which is one of {values}"
+    if text is not None and not isinstance(condition, Among):
+        return f"{fact}, which is {values}"
+    if text is not None:
+        fact += ", which training never saw" if isnan(encoded) else ", which no training row had here"
+    if column.fill is not None and text is None:
+        return f"{fact} and is filled with {column.show(column.fill)}, so it follows {values or 'the gaps'}"
+    if share < 1:
+        return f"{fact}, so {percent(share, 0)} of the row follows {values}"
+    if not values:
+        return fact if text is None else f"{fact}, so it counts as missing"
+    return f"{fact}, so it follows {values}"
+
+
+def _told(tree: Tree, path: RowPath) -> Iterator[Block]:
+    scale = sqrt(tree.impurity[0])
+    if tree.is_regression:
+        names, shown, verdict, remark = ["Mean"], np.array([0]), figure(path.value[0], scale), ""
+    else:
+        label = tree.classes.index(path.prediction)
+        rank = -np.maximum(path.value, tree.value[0]) - (np.arange(len(tree.classes)) == label)
+        shown = np.sort(np.argsort(rank, kind="stable")[:_MAX_PRINTED_CLASSES])
+        names, verdict = (
+            [show_value(tree.classes[position]) for position in shown],
+            show_value(path.prediction),
+        )
+        remark = f", with probability {percent(path.value[label])}"
+        if tree.costs is not None:
+            remark += " and the lowest expected cost"
+
+    def line(words: str, node: int) -> list[Cell]:
+        values = tree.value[node, shown]
+        cells = [figure(value, scale) if tree.is_regression else percent(value, 0) for value in values]
+        return [words, amount(tree.rows[node]), *cells]
+
+    leaves = [step for step in path.steps if tree.is_leaf(step.node)]
+    steps = path.steps[:_MAX_PRINTED_BLEND_STEPS] if len(leaves) > 1 else path.steps
+    lines = [line("  " * step.blends + step.words, step.node) for step in steps]
+    yield [
+        Span(f"Row {path.number:,}: {tree.target.name} is predicted to be "),
+        heading(verdict),
+        Span(f"{remark}."),
+    ]
+    yield ""
+    yield Table(["", "Rows", *names], [line("All training rows", 0), *lines], "<>" + ">" * len(names))
+    if hidden := len(path.steps) - len(steps):
+        yield f"  and {plural(hidden, 'more step')}"
+    yield ""
+    yield _support(tree, leaves)
+    if tree.shrinkage:
+        yield "Each node's figures are smoothed toward those of the node above it."
+
+
+def _support(tree: Tree, leaves: Sequence[Step]) -> str:
+    if len(leaves) > 1:
+        rows = plural(sum(tree.rows[leaf.node] for leaf in leaves), "training row")
+        return (
+            f"The prediction blends {len(leaves):,} leaves, each by its share of the row. They hold {rows}."
+        )
+    node = leaves[0].node if leaves else 0
+    if not tree.rows[node]:
+        return "No training row reached this leaf, so it predicts as the node above it does."
+    held = f"This leaf holds {plural(tree.rows[node], 'training row')}"
+    if tree.is_weighted:
+        held += f" with a weight of {amount(tree.weight[node])}"
+    if tree.is_regression:
+        return f"{held}, whose standard deviation is {figure(sqrt(tree.impurity[node]))}."
+    agreeing = amount(tree.totals[node, tree.label[node]])
+    return f"{held}, of which {agreeing} {'is' if agreeing == '1' else 'are'} {show_value(tree.prediction(node))}."
