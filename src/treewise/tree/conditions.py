@@ -41,6 +41,10 @@ class Among:
     known: frozenset[int]  # the categories that this branch or a sibling names
     gap_share: float
 
+    @property
+    def takes_values(self) -> bool:
+        return bool(self.codes)
+
     def share_of(self, encoded: float) -> float:
         return float(encoded in self.codes) if encoded in self.known else self.gap_share
 

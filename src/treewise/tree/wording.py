@@ -1,52 +1,138 @@
-"""Conditions in words. The result is plain text: each format does its own escaping."""
+"""Conditions and predictions in words. The result is one line of plain text: each format escapes it.
 
+Users' text appears as written. Only where that would mislead is it put in double quotes, and then
+backslash escapes apply inside them.
+"""
+
+import json
+import re
 from collections.abc import Sequence
-from math import inf
+from math import inf, log10
 
-from treewise.table.schema import Column
+from treewise.table.schema import Column, show_value
 from treewise.tree.conditions import Among, Condition, Interval
+from treewise.tree.nodes import Tree
+
+# Control characters, line breaks, text-direction overrides, and code points that no file may hold.
+_INVISIBLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+_UNCLEAR_NAME = re.compile(rf'^$|^[\s"]|\s$|{_INVISIBLE}|(^| )(AND|THEN|<|<=|>|=|!=)( |$)')
+_UNCLEAR_VALUE = re.compile(
+    rf"{_UNCLEAR_NAME.pattern}|[,{{}}]|\(or |% if | and \d+ more$"
+    r"|^(missing|unseen|present|missing or unseen|anything else)$"
+)
+_ESCAPED = re.compile(rf'{_INVISIBLE}|"|\\(?=[bfnrtu\\"]|{_INVISIBLE}|$)')
+
+
+def name_text(name: object) -> str:
+    """A column's name or a class label."""
+    return _quoted_if(_UNCLEAR_NAME, show_value(name))
+
+
+def value_text(column: Column, encoded: float) -> str:
+    """A category or a threshold."""
+    return _quoted_if(_UNCLEAR_VALUE, column.show(encoded))
+
+
+def _quoted_if(unclear: re.Pattern[str], text: str) -> str:
+    if not unclear.search(text):
+        return text
+    return '"' + _ESCAPED.sub(lambda found: json.dumps(found[0])[1:-1], text) + '"'
 
 
 def answer(condition: Condition, max_listed: int | None = None) -> str:
-    """A branch's label beside its siblings, without the column: "<= 206.5 or missing"."""
+    """A branch's label beside its siblings, without the column: "<= 206.5 (or missing)"."""
     if isinstance(condition, Interval):
-        return _with_gaps(_bounds(condition), condition, "missing")
-    listed = _listing(condition.column, condition.codes, max_listed)
-    names_all = len(condition.known) == len(condition.column.categories)
-    return _with_gaps(listed, condition, "missing or unseen" if names_all else "anything else")
+        values = " and ".join(_bounds(condition)) or "present" if condition.takes_values else ""
+    else:
+        values = _listing(condition.column, condition.codes, max_listed)
+    return _with_gaps(values, condition.gap_share, _gaps(condition))
 
 
 def sentence(condition: Condition, max_listed: int | None = None) -> str:
-    """A branch's label beside its siblings, with the column: "Island = Dream"."""
-    name = condition.column.name
+    """A branch's label beside its siblings, with the column: "Island = Dream (or anything else)"."""
+    return _statement(condition, _gaps(condition), max_listed)
+
+
+def clause(condition: Condition, max_listed: int | None = None) -> str:
+    """A condition that stands alone, as in a rule, where there is no sibling for "anything else" to mean."""
+    if isinstance(condition, Interval) or _names_all(condition) or not condition.gap_share:
+        return sentence(condition, max_listed)
+    column = condition.column
+    if condition.gap_share < 1:
+        known = _listing(column, sorted(condition.known), max_listed)
+        return _statement(condition, f"missing or not one of {{{known}}}", max_listed)
+    others = sorted(condition.known.difference(condition.codes))
+    listing = _listing(column, others, max_listed)
+    test = f"!= {listing}" if len(others) == 1 else f"is not one of {{{listing}}}"
+    return f"{name_text(column.name)} {test} (or missing)"
+
+
+def _statement(condition: Condition, gaps: str, max_listed: int | None) -> str:
+    name, test = name_text(condition.column.name), ""
     if isinstance(condition, Among):
-        return f"{name} {'=' if condition.codes else 'is'} {answer(condition, max_listed)}"
-    bounded = [end for end in (condition.low, condition.high) if abs(end) != inf]
-    if not condition.takes_values or not bounded:
-        return f"{name} is {answer(condition)}"
-    if len(bounded) == 1:
-        return f"{name} {answer(condition)}"
-    low, high = map(condition.column.show, bounded)
-    return _with_gaps(f"{low} < {name} <= {high}", condition, "missing")
+        if listing := _listing(condition.column, condition.codes, max_listed):
+            test = f"{name} = {listing}" if len(condition.codes) == 1 else f"{name} is one of {{{listing}}}"
+    elif condition.takes_values:
+        bounds = _bounds(condition)
+        low = f"{condition.column.show(condition.low)} < " if len(bounds) == 2 else ""
+        test = f"{low}{name} {bounds[-1] if bounds else 'is present'}"
+    worded = _with_gaps(test, condition.gap_share, gaps)
+    return worded if test else f"{name} is {worded}"
 
 
-def _bounds(interval: Interval) -> str:
-    if not interval.takes_values:
-        return ""
+def _bounds(interval: Interval) -> list[str]:
     ends = ((">", interval.low), ("<=", interval.high))
-    bounds = [f"{sign} {interval.column.show(end)}" for sign, end in ends if abs(end) != inf]
-    return " and ".join(bounds) or "present"
+    return [f"{sign} {interval.column.show(end)}" for sign, end in ends if abs(end) != inf]
 
 
 def _listing(column: Column, codes: Sequence[int], max_listed: int | None) -> str:
-    shown = ", ".join(column.show(code) for code in codes[:max_listed])
+    shown = ", ".join(value_text(column, code) for code in codes[:max_listed])
     hidden = len(codes) - len(codes[:max_listed])
     return f"{shown} and {hidden:,} more" if hidden else shown
 
 
-def _with_gaps(values: str, condition: Condition, gaps: str) -> str:
-    if condition.gap_share == 0:
-        return values
-    if condition.gap_share < 1:
-        return f"{values} ({condition.gap_share:.0%} if {gaps})".lstrip()
-    return f"{values} (or {gaps})" if values else gaps
+def _names_all(condition: Among) -> bool:
+    return len(condition.known) == len(condition.column.categories)
+
+
+def _gaps(condition: Condition) -> str:
+    if isinstance(condition, Interval):
+        return "missing"
+    return "missing or unseen" if _names_all(condition) else "anything else"
+
+
+def _with_gaps(values: str, share: float, gaps: str) -> str:
+    if share == 0:
+        return values or "(no value)"
+    if share == 1:
+        return f"{values} (or {gaps})" if values else gaps
+    return f"{values} ({percent(share)} if {gaps})" if values else f"{gaps} ({percent(share)})"
+
+
+def percent(share: float) -> str:
+    """A share in whole percent, which says 0% and 100% only when it means them."""
+    if 1e-12 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 - 1e-12 else f"{share:.0%}"
+
+
+def amount(count: float) -> str:
+    """A number of rows or a weight, which may be fractional."""
+    return f"{count:.2g}" if count < 1 else f"{count:,.1f}".removesuffix(".0")
+
+
+def rows_text(tree: Tree, node: int) -> str:
+    """ "150 rows", and their weight where that is another figure."""
+    count = amount(tree.rows[node])
+    rows = f"{count} {'row' if count == '1' else 'rows'}"
+    return f"{rows}, weight {amount(tree.weight[node])}" if tree.is_weighted else rows
+
+
+def prediction_text(tree: Tree, node: int) -> str:
+    """A label, or a number to six digits; to more where the nodes differ by little beside their size."""
+    if not tree.is_regression:
+        return name_text(tree.prediction(node))
+    value = float(tree.value[node, 0])
+    spread = float(tree.impurity[0]) ** 0.5
+    digits = max(6, 5 + int(log10(abs(value)) - log10(spread))) if value and spread else 15
+    return show_value(float(f"{value:.{min(digits, 17)}g}"))

@@ -1,0 +1,98 @@
+"""The tree as indented text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from treewise.export.outline import check_max_depth, sections
+from treewise.tree import wording
+from treewise.tree.nodes import BLEND, Tree
+
+# Deeper levels continue in a section of their own, or the guides alone would fill the screen.
+_LEVELS = 24
+ARROW = " → "
+
+
+@dataclass(frozen=True)
+class Line:
+    """One line of the text, in the parts that a terminal may colour."""
+
+    node: int
+    guide: str  # "│  ├─ "
+    condition: str  # "Island = Dream"; a heading on a section's first line
+    outcome: str  # the prediction, where the line ends a path; otherwise ""
+    detail: str  # "(150 rows, 97% correct)"
+
+    def __str__(self) -> str:
+        return f"{self.guide}{self.condition}{ARROW if self.outcome else ''}{self.outcome}  {self.detail}"
+
+
+def to_text(tree: Tree, *, max_depth: int | None = None, max_listed: int | None = None) -> str:
+    """The tree down to `max_depth`, naming at most `max_listed` categories on a line, and its notes."""
+    lines = [*map(str, tree_lines(tree, max_depth, max_listed))]
+    if notes := tree_notes(tree):
+        lines += "", *notes
+    return "\n".join(lines) + "\n"
+
+
+def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None = None) -> Iterator[Line]:
+    """A line for each node. Show `tree_notes` with them: they say what the lines leave out."""
+    check_max_depth(max_depth)
+    leaves_below = tree.sum_leaves(tree.n_children * 0.0 + 1)
+
+    def line(node: int, guide: str, condition: str, continues: bool = False) -> Line:
+        if tree.is_leaf(node):
+            return Line(
+                node, guide, condition, wording.prediction_text(tree, node), f"({support(tree, node)})"
+            )
+        detail = wording.rows_text(tree, node)
+        if tree.depth[node] == max_depth:
+            detail += f"; {leaves_below[node]:,.0f} leaves not shown"
+        elif continues:
+            detail += f"; continued at node {node}"
+        return Line(node, guide, condition, "", f"({detail})")
+
+    for top, section in sections(tree, _LEVELS, max_depth):
+        yield line(top, "", f"Node {top}" if top else wording.name_text(tree.target.name))
+        guides = [""]
+        for node, condition, level, is_last in section:
+            guides[level:] = [guides[level - 1] + ("   " if is_last else "│  ")]
+            if tree.missing_branch[tree.parent[node]] == BLEND and condition.takes_values:
+                condition = replace(condition, gap_share=0.0)  # one note says it for every line
+            guide = guides[level - 1] + ("└─ " if is_last else "├─ ")
+            yield line(node, guide, wording.sentence(condition, max_listed), level == _LEVELS)
+
+
+def support(tree: Tree, node: int) -> str:
+    """The training rows behind a node's prediction, and how many of them it gets right."""
+    if not tree.weight[node]:
+        return "no rows: predicts as its parent does"
+    rows = wording.rows_text(tree, node)
+    return rows if tree.is_regression else f"{rows}, {wording.percent(confidence(tree, node))} correct"
+
+
+def confidence(tree: Tree, node: int) -> float:
+    """The part of a node's training weight that has the class it predicts."""
+    return min(float(tree.totals[node, tree.label[node]] / tree.weight[node]), 1.0)
+
+
+def tree_notes(tree: Tree) -> list[str]:
+    """What a reader needs, beyond the conditions, to predict as the model does."""
+    notes = []
+    if tree.blends:
+        notes.append(
+            "Where no branch takes a value (it is missing or unseen), the row goes down every branch in "
+            "proportion to their training weight, and the results are averaged."
+        )
+    columns = [tree.schema.columns[feature] for feature in tree.used_features]
+    if fills := [
+        f"{wording.name_text(column.name)} = {wording.value_text(column, column.fill)}"
+        for column in columns
+        if column.fill is not None
+    ]:
+        notes.append(f"Missing values count as: {', '.join(fills)}.")
+    if tree.costs is not None:
+        notes.append("Each prediction is the class of least expected cost, which may not be the commonest.")
+    if tree.shrinkage and tree.n_nodes > 1:
+        what = "number is" if tree.is_regression else "probabilities are"
+        notes.append(f"Each leaf's {what} pulled toward its parent's (shrinkage {tree.shrinkage:.3g}).")
+    return notes

@@ -1,0 +1,199 @@
+"""The model file: versioned JSON, described in docs/model-file.md. Loading it runs no code."""
+
+import hashlib
+import json
+from dataclasses import asdict, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from treewise.arrays import Array
+from treewise.errors import TreewiseError
+from treewise.output import write_atomic
+from treewise.settings import Settings
+from treewise.table.schema import Column, Kind, Schema, Target, Value
+from treewise.tree.integrity import Damage, check_curve, check_tree, require
+from treewise.tree.model import Model, PruningCurve, model_of
+from treewise.tree.nodes import Tree
+
+FORMAT = "treewise-model"
+VERSION = 1
+
+_WHOLE_ARRAYS = (
+    "split",
+    "feature",
+    "n_children",
+    "missing_branch",
+    "n_listed",
+    "listed_code",
+    "listed_branch",
+)
+_ARRAYS = (*_WHOLE_ARRAYS, "threshold", "rows", "weight", "totals", "impurity")
+_NULL = type(None)
+_NUMBER = (int, float)
+
+
+def save_model(model: Model, path: str | PathLike[str]) -> None:
+    write_atomic(Path(path), dumps(model))
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise TreewiseError(f"Cannot read the model file {path}: {error.strerror}.") from None
+    return loads(data, str(path))
+
+
+def dumps(model: Model) -> str:
+    """The file's text, with a line for each column and each array."""
+    model = model_of(model)
+    tree = model.tree
+    head = {
+        "format": FORMAT,
+        "version": VERSION,
+        "target": {"name": tree.target.name, "classes": tree.classes},
+        "named": tree.schema.named,
+        "columns": [vars(column) for column in tree.schema.columns],
+        "settings": model.settings,
+        "criterion": tree.criterion,
+        "shrinkage": float(tree.shrinkage),
+        "costs": None if tree.costs is None else tree.costs.ravel().tolist(),
+        "curve": model.curve and asdict(model.curve),
+    }
+    # The checksum is of what a reader will see, where every key has become text.
+    head = json.loads(_json(head))
+    arrays = {name: getattr(tree, name).ravel() for name in _ARRAYS}
+    members = {key: _json(value) for key, value in head.items()}
+    members["columns"] = "[\n  " + ",\n  ".join(map(_json, head["columns"])) + "\n ]"
+    members["tree"] = (
+        "{\n" + ",\n".join(f'  "{name}": {_array_json(arrays[name])}' for name in arrays) + "\n }"
+    )
+    members["checksum"] = _json(checksum(head, arrays))
+    text = "{\n" + ",\n".join(f' "{key}": {value}' for key, value in members.items()) + "\n}\n"
+    return text.encode(errors="backslashreplace").decode()  # a lone surrogate becomes its JSON escape
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def _array_json(array: Array) -> str:
+    is_whole = ((array == np.rint(array)) & (np.abs(array) < 2.0**53)).all()
+    return _json((array.astype(np.int64) if is_whole else array).tolist())
+
+
+def checksum(head: dict[str, Any], arrays: dict[str, Array]) -> str:
+    """A digest of the content, whatever the whitespace and the order of the keys."""
+    digest = hashlib.sha256(json.dumps(head, sort_keys=True, separators=(",", ":")).encode())
+    for name in sorted(arrays):
+        digest.update(f"{name}:{len(arrays[name])}:".encode())
+        digest.update((np.asarray(arrays[name], "<f8") + 0.0).tobytes())  # adding 0 turns -0 into 0
+    return f"sha256:{digest.hexdigest()}"
+
+
+def loads(data: str | bytes, source: str = "This") -> Model:
+    """The model in a file's content. `source` names the file in messages."""
+    document = _parse(data, source)
+    try:
+        version = _member(document, "version", int)
+        if version > VERSION:
+            raise TreewiseError(
+                f"{source} is in model format {version}, and this Treewise reads up to format {VERSION}. "
+                "Upgrade Treewise to load it."
+            )
+        require(version == VERSION, f"there is no format {version}")
+        nodes = _member(document, "tree", dict)
+        require(nodes.keys() == set(_ARRAYS), "'tree' does not have the expected arrays")
+        arrays = {name: _numbers(nodes, name, whole=name in _WHOLE_ARRAYS) for name in _ARRAYS}
+        head = {key: value for key, value in document.items() if key not in ("tree", "checksum")}
+        require(document.get("checksum") == checksum(head, arrays), "its content does not match its checksum")
+        return Model(_tree(head, arrays), _settings(head), _curve(head))
+    except (Damage, OverflowError, RecursionError) as error:
+        raise TreewiseError(
+            f"{source} has been edited or damaged: {error}. Use the original file, or train the model again."
+        ) from None
+
+
+def _parse(data: str | bytes, source: str) -> dict[str, Any]:
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError):
+        document = None
+        if FORMAT in str(data[:100]):
+            raise TreewiseError(
+                f"{source} is cut short or damaged: it is not complete JSON. Copy or save the model again."
+            ) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise TreewiseError(
+            f"{source} is not a Treewise model file. Use the model.json that `treewise train` or `save` wrote."
+        )
+    return document
+
+
+def _member(holder: Any, key: str, *types: type) -> Any:
+    require(type(holder) is dict and key in holder, f"{key!r} is absent")
+    require(type(holder[key]) in types, f"{key!r} has the wrong type")
+    return holder[key]
+
+
+def _numbers(holder: Any, key: str, whole: bool = False) -> Array:
+    items = _member(holder, key, list)
+    require(set(map(type, items)) <= ({int} if whole else {int, float}), f"{key!r} holds the wrong type")
+    return np.array(items, np.int64 if whole else np.float64)
+
+
+def _values(holder: Any, key: str) -> tuple[Value, ...]:
+    items = _member(holder, key, list)
+    types = set(map(type, items))
+    require(
+        types <= {int, float} or types in ({str}, {bool}), f"{key!r} is not all text, numbers or booleans"
+    )
+    return tuple(items)
+
+
+def _column(entry: Any) -> Column:
+    kind, fill = _member(entry, "kind", str), _member(entry, "fill", *_NUMBER, _NULL)
+    require(kind in get_args(Kind), "a column is of an unknown kind")
+    name, categories = _member(entry, "name", str), _values(entry, "categories")
+    return Column(name, kind, categories, None if fill is None else float(fill))
+
+
+def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
+    about_target = _member(head, "target", dict)
+    target = Target(_member(about_target, "name", str), _values(about_target, "classes"))
+    width, costs = max(len(target.classes), 1), None
+    require(len(arrays["totals"]) == len(arrays["split"]) * width, "'totals' has the wrong length")
+    if _member(head, "costs", list, _NULL) is not None:
+        require(target.classes and len(head["costs"]) == width**2, "'costs' has the wrong length")
+        costs = _numbers(head, "costs").reshape(width, width)
+    tree = Tree(
+        schema=Schema(tuple(map(_column, _member(head, "columns", list))), _member(head, "named", bool)),
+        target=target,
+        criterion=_member(head, "criterion", str),
+        shrinkage=float(_member(head, "shrinkage", *_NUMBER)),
+        costs=costs,
+        **(arrays | {"totals": arrays["totals"].reshape(-1, width)}),
+    )
+    check_tree(tree)
+    return tree
+
+
+def _settings(head: dict[str, Any]) -> dict[str, Any]:
+    settings: dict[str, Any] = _member(head, "settings", dict)
+    require(settings.keys() <= {field.name for field in fields(Settings)}, "it names an unknown setting")
+    return settings
+
+
+def _curve(head: dict[str, Any]) -> PruningCurve | None:
+    if (entry := _member(head, "curve", dict, _NULL)) is None:
+        return None
+    series = {
+        key: tuple(_numbers(entry, key, whole=key == "leaves").tolist())
+        for key in ("alphas", "leaves", "training_error", "validation_error", "standard_error")
+    }
+    curve = PruningCurve(_member(entry, "measure", str), chosen=_member(entry, "chosen", int), **series)
+    check_curve(curve)
+    return curve
