@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from treewise.errors import TreewiseError as TreewiseError
+    from treewise.table.read import read_table as read_table
 
 __version__ = "0.1.0"
 
 # Names load on first use: scikit-learn alone takes over a second to import.
 _HOMES = {
     "TreewiseError": "errors",
+    "read_table": "table.read",
 }
 __all__ = list(_HOMES)
 

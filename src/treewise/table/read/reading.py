@@ -1,0 +1,69 @@
+"""What reading a file gives: the typed table, and an account of how it was read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+
+from treewise.table.schema import Kind, show_value
+
+_EXAMPLES = 3
+_EXAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class ColumnReport:
+    name: str
+    kind: Kind
+    gaps: int
+    distinct: int
+    examples: tuple[str, ...]
+    guesses: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    frame: pl.DataFrame
+    # Guesses that the user should hear of without asking.
+    notes: list[str]
+    # Every guess about the file as a whole (format, encoding, delimiter, header), and about each column.
+    guesses: list[str]
+    column_guesses: dict[str, list[str]]
+    # The columns that `categorical` asked for. Those that hold only numbers are still numbers in `frame`.
+    categorical: tuple[str, ...]
+    # The user's own names for the columns of `cells`, which may be blank or repeated.
+    header: list[str]
+    load_cells: Callable[[], pl.DataFrame] = field(repr=False)
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """The user's own cells, with a row for each row of `frame`."""
+        return self.load_cells()
+
+    @cached_property
+    def columns(self) -> list[ColumnReport]:
+        distinct = self.frame.select(pl.all().n_unique()).row(0)
+        examples = self.frame.head(_EXAMPLE_ROWS).select(
+            pl.all().drop_nulls().unique(maintain_order=True).head(_EXAMPLES).implode()
+        )
+        categorical = set(self.categorical)
+        return [
+            ColumnReport(
+                column.name,
+                "category" if column.name in categorical else kind_of(column.dtype),
+                column.null_count(),
+                count - column.has_nulls(),
+                tuple(map(show_value, values or column.drop_nulls().head(1))),
+                tuple(self.column_guesses.get(column.name, ())),
+            )
+            for column, count, values in zip(self.frame, distinct, examples.row(0), strict=True)
+        ]
+
+
+def kind_of(dtype: pl.DataType) -> Kind:
+    if dtype.is_numeric():
+        return "number"
+    if dtype == pl.Date:
+        return "date"
+    return "datetime" if dtype == pl.Datetime else "category"
