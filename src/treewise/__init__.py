@@ -4,6 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from treewise.draw.charts import plot_confusion as plot_confusion
+    from treewise.draw.charts import plot_importances as plot_importances
+    from treewise.draw.charts import plot_predictions as plot_predictions
+    from treewise.draw.charts import plot_pruning as plot_pruning
+    from treewise.draw.picture import plot as plot
     from treewise.errors import TreewiseError as TreewiseError
     from treewise.table.read import read_table as read_table
 
@@ -12,6 +17,11 @@ __version__ = "0.1.0"
 # Names load on first use: scikit-learn alone takes over a second to import.
 _HOMES = {
     "TreewiseError": "errors",
+    "plot": "draw.picture",
+    "plot_confusion": "draw.charts",
+    "plot_importances": "draw.charts",
+    "plot_predictions": "draw.charts",
+    "plot_pruning": "draw.charts",
     "read_table": "table.read",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,1 @@
+"""Pictures of trees, and charts of their scores."""

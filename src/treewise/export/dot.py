@@ -1,0 +1,142 @@
+"""A tree in Graphviz's DOT language. Pictures are drawn from this very text."""
+
+from collections.abc import Iterator
+from html import escape
+from itertools import accumulate, pairwise
+from typing import Any
+
+from treewise.export.diagram import palette
+from treewise.export.diagram.cards import ANSWER_PADDING, BAR_HEIGHT, BAR_ROW, PADDING, Card
+from treewise.export.diagram.compose import Diagram, Key, compose
+from treewise.export.diagram.palette import tint
+from treewise.export.diagram.typeset import CJK_FONTS, FONTS, Line
+from treewise.tree.model import tree_of
+
+FONT_NAME = ",".join((*FONTS, *CJK_FONTS))
+_THINNEST, _THICKEST = 1.2, 24
+_SWATCH, _KEY_GAP = 11, 20
+_BARE = 'BORDER="0" CELLSPACING="0" CELLPADDING="0"'
+
+
+def to_dot(tree: Any, *, max_depth: int | None = None, root: int = 0, row: Any = None) -> str:
+    """The whole tree, the part under `root` down to `max_depth`, or the path of the one-row table `row`.
+
+    `dot` makes its own layout of the result. `neato -n2` keeps the positions that it holds.
+    """
+    return dot_of(compose(tree_of(tree), max_depth=max_depth, root=root, row=row, fold=False))
+
+
+def dot_of(diagram: Diagram) -> str:
+    lines = [
+        f'graph [fontname="{FONT_NAME}", bgcolor="white", pad=0.3, ordering=out, outputorder=edgesfirst]',
+        f"graph [notranslate=true, labelloc=t, labeljust=l, label=<{_header(diagram)}>]",
+        f'node [fontname="{FONT_NAME}", shape=plain]',
+        f'edge [fontname="{FONT_NAME}", dir=none]',
+    ]
+    for card in diagram.cards:
+        middle = _point(card.x, card.top + card.height / 2)
+        lines.append(f'{card.name} [id="{card.name}", pos="{middle}", label=<{_card(card)}>]')
+    for card in diagram.cards:
+        lines += _edges(card, diagram.cards[0].rows or 1)
+    return "digraph tree {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def markup(line: Line) -> str:
+    """A line inside an HTML-like label, where Graphviz still reads \\N and \\G as names."""
+    text = escape(line.text or " ", quote=False).replace("\\", "\\\\").replace("]", "&#93;")
+    text = f"<B>{text}</B>" if line.bold else text
+    return f'<FONT POINT-SIZE="{line.size}" COLOR="{line.colour}">{text}</FONT>'
+
+
+def _point(x: float, y: float) -> str:
+    return f"{x:z.1f},{-y:z.1f}"
+
+
+def _rows(lines: list[Line], width: int, align: str = "CENTER") -> str:
+    cells = (
+        f'<TD WIDTH="{width}" HEIGHT="{line.height}" ALIGN="{align}">{markup(line)}</TD>' for line in lines
+    )
+    return "".join(f"<TR>{cell}</TR>" for cell in cells)
+
+
+def _block(colour: str, width: int, height: int) -> str:
+    return f'<TD FIXEDSIZE="TRUE" WIDTH="{width}" HEIGHT="{height}" BGCOLOR="{colour}"></TD>'
+
+
+def _box(rows: str, fill: str, border: str, padding: int, style: str = "ROUNDED") -> str:
+    frame = f'STYLE="{style}" BGCOLOR="{fill}" COLOR="{border}" CELLBORDER="0" CELLSPACING="0"'
+    return f'<TABLE {frame} CELLPADDING="{padding}"><TR><TD><TABLE {_BARE}>{rows}</TABLE></TD></TR></TABLE>'
+
+
+def _card(card: Card) -> str:
+    fill, border, style = {
+        "question": ("#ffffff", palette.OTHER, "ROUNDED"),
+        "leaf": (tint(card.colour, 0.15), card.colour, "ROUNDED"),
+        "empty": ("#ffffff", card.colour, "ROUNDED,DASHED"),
+        "folded": ("#f3f5f7", palette.MUTED, "ROUNDED,DASHED"),
+    }[card.kind]
+    rows = _rows(card.title, card.inner_width) + _bar(card) + _rows(card.notes, card.inner_width)
+    return _box(rows, fill, border, PADDING, style)
+
+
+def _bar(card: Card) -> str:
+    if not card.bar:
+        return ""
+    width = card.inner_width - 4
+    ends = pairwise(
+        round(share * width) for share in accumulate((share for _, share in card.bar), initial=0.0)
+    )
+    parts = zip(card.bar, ends, strict=True)
+    blocks = "".join(
+        _block(colour, end - start, BAR_HEIGHT) for (colour, _), (start, end) in parts if end > start
+    )
+    size = f'FIXEDSIZE="TRUE" WIDTH="{width}" HEIGHT="{BAR_HEIGHT}"'
+    return f'<TR><TD HEIGHT="{BAR_ROW}"><TABLE {_BARE} {size}><TR>{blocks}</TR></TABLE></TD></TR>'
+
+
+def _edges(parent: Card, all_rows: float) -> Iterator[str]:
+    """Ribbons as wide as their rows, which leave the parent side by side."""
+    widths = [_THICKEST * child.rows / all_rows for child in parent.children]
+    start = parent.x - sum(widths) / 2
+    for child, width in zip(parent.children, widths, strict=True):
+        x, bend = start + width / 2, (child.bend_top + child.bend_bottom) / 2
+        start += width
+        inside_parent, inside_child = (
+            (x, parent.top + parent.height - PADDING),
+            (child.x, child.top + PADDING),
+        )
+        top, bottom = (x, child.bend_top), (child.x, child.bend_bottom)
+        curve = (top, (x, bend), (child.x, bend), bottom)
+        points = (inside_parent, inside_parent, top, *curve, bottom, inside_child, inside_child)
+        label = _box(
+            _rows(child.answer, child.answer_width - 2 * ANSWER_PADDING - 2),
+            "#ffffff",
+            palette.TRACK,
+            ANSWER_PADDING,
+        )
+        yield (
+            f'{parent.name} -> {child.name} [id="to_{child.name}", color="{tint(child.colour, 0.42)}", '
+            f"penwidth={max(width, _THINNEST):.1f}, style={'solid' if child.rows else 'dashed'}, "
+            f'pos="{" ".join(_point(*point) for point in points)}", '
+            f'lp="{_point(child.x, child.answer_y)}", label=<{label}>]'
+        )
+
+
+def _header(diagram: Diagram) -> str:
+    width = max(line.width for line in diagram.heading)
+    legend = f'<TR><TD HEIGHT="6"></TD></TR><TR><TD>{_legend(diagram.legend, diagram.width)}</TD></TR>'
+    rows = _rows(diagram.heading, width, "LEFT") + (legend if diagram.legend else "")
+    return f'<TABLE {_BARE}>{rows}<TR><TD HEIGHT="14"></TD></TR></TABLE>'
+
+
+def _legend(keys: list[Key], room: float) -> str:
+    """The keys on one line if they fit, and otherwise in columns."""
+    widths = [_SWATCH + 5 + line.width + _KEY_GAP for _, line in keys]
+    across = len(keys) if sum(widths) <= room else max(1, int(room // max(widths)))
+    cells = [
+        f'{_block(colour, _SWATCH, _SWATCH)}<TD WIDTH="5"></TD>'
+        f'<TD WIDTH="{line.width + _KEY_GAP}" HEIGHT="19" ALIGN="LEFT">{markup(line)}</TD>'
+        for colour, line in keys
+    ]
+    rows = ["".join(cells[start : start + across]) for start in range(0, len(cells), across or 1)]
+    return f"<TABLE {_BARE}>" + "".join(f"<TR>{row}</TR>" for row in rows) + "</TABLE>"
