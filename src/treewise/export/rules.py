@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from treewise.export.outline import branches
+from treewise.export.outline import paths
 from treewise.export.text import confidence, tree_notes
 from treewise.table.schema import Value, show_value
 from treewise.tree import wording
-from treewise.tree.conditions import Condition, merge
+from treewise.tree.conditions import Condition
 from treewise.tree.model import tree_of
 from treewise.tree.nodes import Tree
 
@@ -36,21 +36,12 @@ class Rule:
         )
 
 
-def leaf_conditions(tree: Tree) -> Iterator[tuple[int, list[Condition]]]:
-    """Each leaf, in reading order, with the merged conditions on the way to it."""
-    merged: list[list[Condition]] = [[]]
-    if tree.is_leaf(0):
-        yield 0, []
-    for node, condition, level, _ in branches(tree):
-        merged[level:] = [merge([condition], merged[level - 1])]
-        if tree.is_leaf(node):
-            yield node, merged[level]
-
-
 def rules(model: Any) -> Iterator[Rule]:
     """A rule for each leaf, in reading order."""
     tree = tree_of(model)
-    for leaf, conditions in leaf_conditions(tree):
+    for leaf, conditions in paths(tree):
+        if not tree.is_leaf(leaf):
+            continue
         weight = float(tree.weight[leaf])
         yield Rule(
             leaf,
@@ -101,6 +92,18 @@ def rules_table(model: Any) -> "pl.DataFrame":
     if tree.blends:
         columns["gap_shares"] = [json.dumps([test.gap_share for test in rule.conditions]) for rule in found]
     return pl.DataFrame(columns)
+
+
+def to_rules_csv(tree: Tree) -> str:
+    """The table as CSV, in which no text is a spreadsheet formula."""
+    import polars as pl
+
+    from treewise.table.write import spreadsheet_safe
+
+    table = rules_table(tree)
+    texts = table.select(pl.col(pl.String)).to_dict(as_series=False)
+    safe = [pl.Series(name, map(spreadsheet_safe, cells)) for name, cells in texts.items()]
+    return table.with_columns(safe).write_csv()
 
 
 def probability_names(tree: Tree) -> list[str]:

@@ -37,7 +37,6 @@ def to_text(tree: Tree, *, max_depth: int | None = None, max_listed: int | None 
 def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None = None) -> Iterator[Line]:
     """A line for each node. Show `tree_notes` with them: they say what the lines leave out."""
     check_max_depth(max_depth)
-    leaves_below = tree.sum_leaves(tree.n_children * 0.0 + 1)
 
     def line(node: int, guide: str, condition: str, continues: bool = False) -> Line:
         if tree.is_leaf(node):
@@ -46,7 +45,7 @@ def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None 
             )
         detail = wording.rows_text(tree, node)
         if tree.depth[node] == max_depth:
-            detail += f"; {leaves_below[node]:,.0f} leaves not shown"
+            detail += folded(tree, node)
         elif continues:
             detail += f"; continued at node {node}"
         return Line(node, guide, condition, "", f"({detail})")
@@ -60,6 +59,10 @@ def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None 
                 condition = replace(condition, gap_share=0.0)  # one note says it for every line
             guide = guides[level - 1] + ("└─ " if is_last else "├─ ")
             yield line(node, guide, wording.sentence(condition, max_listed), level == _LEVELS)
+
+
+def folded(tree: Tree, node: int) -> str:
+    return f"; {sum(map(tree.is_leaf, tree.walk(node))):,} leaves not shown"
 
 
 def support(tree: Tree, node: int) -> str:

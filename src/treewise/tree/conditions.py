@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from math import inf, isnan
+from math import floor, inf, isnan
 
 from treewise.table.schema import Column
 from treewise.tree.nodes import BLEND, Split, Tree
@@ -64,6 +64,8 @@ def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     ]
     if split in (Split.THRESHOLD, Split.PRESENCE):
         cut = float(tree.threshold[node]) if split == Split.THRESHOLD else inf
+        if column.kind != "number" and cut < inf:
+            cut = float(floor(cut))  # encoded dates are whole, so this is the same test, on a real date
         return [
             Interval(feature, column, -inf, cut, shares[0]),
             Interval(feature, column, cut, inf, shares[1]),

@@ -15,7 +15,8 @@ from treewise.tree.nodes import Tree
 
 # Control characters, line breaks, text-direction overrides, and code points that no file may hold.
 _INVISIBLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-_UNCLEAR_NAME = re.compile(rf'^$|^[\s"]|\s$|{_INVISIBLE}|(^| )(AND|THEN|<|<=|>|=|!=)( |$)')
+_KEYWORDS = "AND|THEN|<|<=|>|=|!=|is (one of|not one of|present|missing)"
+_UNCLEAR_NAME = re.compile(rf'^$|^[\s"]|\s$|{_INVISIBLE}|(^| )({_KEYWORDS})( |$)')
 _UNCLEAR_VALUE = re.compile(
     rf"{_UNCLEAR_NAME.pattern}|[,{{}}]|\(or |% if | and \d+ more$"
     r"|^(missing|unseen|present|missing or unseen|anything else)$"
@@ -45,12 +46,12 @@ def answer(condition: Condition, max_listed: int | None = None) -> str:
         values = " and ".join(_bounds(condition)) or "present" if condition.takes_values else ""
     else:
         values = _listing(condition.column, condition.codes, max_listed)
-    return _with_gaps(values, condition.gap_share, _gaps(condition))
+    return _with_gaps(values, condition.gap_share, gap_words(condition))
 
 
 def sentence(condition: Condition, max_listed: int | None = None) -> str:
     """A branch's label beside its siblings, with the column: "Island = Dream (or anything else)"."""
-    return _statement(condition, _gaps(condition), max_listed)
+    return _statement(condition, gap_words(condition), max_listed)
 
 
 def clause(condition: Condition, max_listed: int | None = None) -> str:
@@ -95,7 +96,8 @@ def _names_all(condition: Among) -> bool:
     return len(condition.known) == len(condition.column.categories)
 
 
-def _gaps(condition: Condition) -> str:
+def gap_words(condition: Condition) -> str:
+    """What counts as a gap at a branch, as read beside its siblings."""
     if isinstance(condition, Interval):
         return "missing"
     return "missing or unseen" if _names_all(condition) else "anything else"

@@ -1,0 +1,162 @@
+"""The tree as an ONNX graph in float64.
+
+It uses plain operators. TreeEnsemble cannot blend, and onnxruntime loads it by recursion.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+
+from treewise import __version__
+from treewise.arrays import Array, spans
+from treewise.errors import TreewiseError
+from treewise.export.onnx_graph import DOUBLE, INT64, STRING, Graph, helper, tensor_type
+from treewise.table.schema import Column, Value
+from treewise.tree.nodes import BLEND, TIE, Split, Tree
+
+_UNLISTED = -2
+_INPUT_NOTES = {
+    "number": "NaN where missing",
+    "category": "NaN where missing",
+    "date": "days since 1970-01-01; NaN where missing",
+    "datetime": "microseconds since 1970-01-01 UTC; NaN where missing",
+}
+
+
+def to_onnx(tree: Tree) -> bytes:
+    """A model with a 1-D input for each column, and the outputs `prediction` and `probabilities`."""
+    columns, missing_text = tree.schema.columns, _missing_text(tree)
+    if "" in tree.schema.names:
+        raise TreewiseError("An ONNX input needs a name, and one column has none. Name it and train again.")
+    graph = Graph(tree.schema.names)
+    cells = graph.op(
+        "Concat", *(_encoded(graph, columns[used]) for used in tree.used_features or [0]), axis=1
+    )
+    if tree.blends:
+        values = _blended_values(graph, tree, cells)
+        label = None if tree.is_regression else _decide(graph, tree, values)
+    else:
+        leaf = _leaves(graph, tree, cells)
+        values = graph.op("Gather", tree.value, leaf)
+        label = None if tree.is_regression else graph.op("Gather", tree.label, leaf)
+    if label is None:
+        outputs = [graph.output("prediction", graph.op("Squeeze", values, [1]), DOUBLE, ["rows"])]
+    else:
+        classes = _as_array(tree.classes, "class labels")
+        outputs = [
+            graph.output("prediction", graph.op("Gather", classes, label), tensor_type(classes), ["rows"]),
+            graph.output("probabilities", values, DOUBLE, ["rows", len(classes)]),
+        ]
+    inputs = [
+        helper.make_tensor_value_info(column.name, STRING, ["rows"], f"{missing_text!r} where missing")
+        if _is_text(column)
+        else helper.make_tensor_value_info(column.name, DOUBLE, ["rows"], _INPUT_NOTES[column.kind])
+        for column in columns
+    ]
+    model = graph.model(inputs, outputs, producer_name="treewise", producer_version=__version__)
+    helper.set_model_props(model, {"missing_text": missing_text})
+    return bytes(model.SerializeToString())
+
+
+def _is_text(column: Column) -> bool:
+    return column.is_category and not (column.categories and not isinstance(column.categories[0], str))
+
+
+def _missing_text(tree: Tree) -> str:
+    """A string tensor has no null, but any text that is not a category goes where a gap goes."""
+    taken = {category for column in tree.schema.columns for category in column.categories}
+    return next(text for length in count() if (text := "?" * length) not in taken)
+
+
+def _as_array(values: Sequence[Value], what: str, dtype: type | None = None) -> Array:
+    array = np.array(values, object if isinstance(values[0], str) else dtype)
+    if array.tolist() != list(values) or (array.dtype == object) != isinstance(values[0], str):
+        raise TreewiseError(
+            f"The {what} are integers too large for ONNX to hold exactly. Train on them as text."
+        )
+    return array
+
+
+def _encoded(graph: Graph, column: Column) -> str:
+    """(rows, 1): the column as the tree compares it."""
+    cells = column.name
+    if column.is_category:
+        keys = _as_array(column.categories or [""], f"categories of {column.name!r}", float)
+        code = graph.look_up(cells, keys, np.arange(len(keys)), -1)
+        cells = graph.op("Gather", np.append(np.arange(len(keys)), np.nan), code)
+    elif column.kind == "date":
+        cells = graph.op("Floor", cells)
+    return graph.op("Unsqueeze", cells, [1])
+
+
+def _branch(graph: Graph, tree: Tree, node: str | Array, value: str) -> str:
+    """The branch that each value takes at its node, or BLEND. It is 0 at a leaf."""
+    is_gap = graph.op("IsNaN", value)
+    limits = np.where(tree.split == Split.THRESHOLD, tree.threshold, np.inf)
+    branch = graph.op("Cast", graph.op("Greater", value, graph.op("Gather", limits, node)), to=INT64)
+    if (tree.split >= Split.SUBSET).any():
+        on_category = graph.op("Gather", tree.split >= Split.SUBSET, node)
+        has_code = graph.op("And", on_category, graph.op("Not", is_gap))
+        code = graph.op("Cast", graph.op("Where", has_code, value, 0.0), to=INT64)
+        key = graph.op("Add", graph.op("Mul", code, tree.n_nodes), node)
+        branch = graph.op(
+            "Where", on_category, graph.look_up(key, *_category_routes(tree), _UNLISTED), branch
+        )
+        is_gap = graph.op("Or", is_gap, graph.op("Equal", branch, _UNLISTED))
+    return graph.op("Where", is_gap, graph.op("Gather", tree.missing_branch, node), branch)
+
+
+def _category_routes(tree: Tree) -> tuple[Array, Array]:
+    """`code * nodes + node` for each category that a node names, and the branch that it takes."""
+    nodes = np.arange(tree.n_nodes)
+    sizes = np.array([len(column.categories) for column in tree.schema.columns])[tree.feature]
+    n_own = np.where(tree.split == Split.MULTIWAY, sizes, 0)
+    own = spans(np.zeros_like(n_own), n_own)
+    owners = np.append(np.repeat(nodes, tree.n_listed), np.repeat(nodes, n_own))
+    return np.append(tree.listed_code, own) * tree.n_nodes + owners, np.append(tree.listed_branch, own)
+
+
+def _slots(tree: Tree) -> Array:
+    return np.searchsorted(tree.used_features, tree.feature)
+
+
+def _leaves(graph: Graph, tree: Tree, cells: str) -> str:
+    """Each row's leaf. All rows step down together, and a leaf is its own child."""
+    step = graph.inner()
+    trip, going, node = step.name(), step.name(), step.name()
+    value = step.op("GatherElements", cells, step.op("Gather", _slots(tree), node), axis=1)
+    first_child = np.where(tree.n_children > 0, tree.first_child, np.arange(tree.n_nodes))
+    child = step.op("Add", step.op("Gather", first_child, node), _branch(step, tree, node, value))
+    body = step.loop_body((trip, going, node), child)
+    rows = graph.op("Concat", graph.op("Shape", cells, end=1), [1], axis=0)
+    reached = graph.op("Loop", tree.max_depth, True, graph.op("Expand", 0, rows), body=body)
+    return graph.op("Squeeze", reached, [1])
+
+
+def _blended_values(graph: Graph, tree: Tree, cells: str) -> str:
+    """(rows, classes), from a table of each row's share in each node."""
+    nodes, parent = np.arange(tree.n_nodes), tree.parent.clip(min=0)
+    splits = np.flatnonzero(tree.n_children)
+    taken = _branch(graph, tree, splits, graph.op("Gather", cells, _slots(tree)[splits], axis=1))
+    taken = graph.op("Gather", taken, np.searchsorted(splits, parent), axis=1)
+    is_taken = graph.op("Or", graph.op("Equal", taken, nodes - tree.first_child[parent]), nodes == 0)
+    share = graph.op(
+        "Where", graph.op("Equal", taken, BLEND), tree.share, graph.op("Cast", is_taken, to=DOUBLE)
+    )
+    # Each round doubles how many of a node's ancestors are multiplied into its share.
+    ancestor = parent
+    while ancestor.any():
+        share = graph.op("Mul", share, graph.op("Gather", share, ancestor, axis=1))
+        ancestor = ancestor[ancestor]
+    return graph.op("MatMul", share, np.where(tree.n_children[:, None] == 0, tree.value, 0.0))
+
+
+def _decide(graph: Graph, tree: Tree, probabilities: str) -> str:
+    """As `Tree.decide`."""
+    scores = probabilities
+    if tree.costs is not None:
+        scores = graph.op("MatMul", probabilities, tree.class_scores(np.eye(len(tree.classes))))
+    least = graph.op("Sub", graph.op("ReduceMax", scores, [1]), TIE)
+    is_best = graph.op("Cast", graph.op("GreaterOrEqual", scores, least), to=DOUBLE)
+    return graph.op("ArgMax", is_best, axis=1, keepdims=0)

@@ -1,0 +1,202 @@
+"""Run each export on a table. Every runner returns (predictions, probabilities or None)."""
+
+import ast
+import json
+import re
+import sqlite3
+from contextlib import closing
+from datetime import date, datetime
+
+import duckdb
+import numpy as np
+import onnx
+import onnxruntime
+import polars as pl
+
+from treewise.export import export
+from treewise.export.rules import rules_table
+
+_SQL_TYPES = {
+    pl.Float64: "DOUBLE PRECISION",
+    pl.Int64: "BIGINT",
+    pl.Boolean: "BOOLEAN",
+    pl.Date: "DATE",
+    pl.Datetime: "TIMESTAMP",
+}
+
+
+def _create(table):
+    quoted = ['"' + name.replace('"', '""') + '"' for name in table.columns]
+    types = [_SQL_TYPES.get(dtype.base_type(), "TEXT") for dtype in table.dtypes]
+    return f"CREATE TEMPORARY TABLE t ({', '.join(map(' '.join, zip(quoted, types, strict=True)))})"
+
+
+def _query(connection, tree, dialect):
+    predictions = [
+        row[0]
+        for row in connection.execute(f"SELECT {export(tree, 'sql', dialect=dialect)} FROM t").fetchall()
+    ]
+    if tree.is_regression:
+        return predictions, None
+    rows = connection.execute(export(tree, "sql", dialect=dialect, table="t", probabilities=True)).fetchall()
+    assert [row[-len(tree.classes) - 1] for row in rows] == predictions
+    return predictions, [row[-len(tree.classes) :] for row in rows]
+
+
+def run_sqlite(tree, table):
+    rows = [[cell.isoformat() if isinstance(cell, date) else cell for cell in row] for row in table.rows()]
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(_create(table))
+        connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * table.width)})", rows)
+        return _query(connection, tree, "sqlite")
+
+
+def run_duckdb(tree, table):
+    with duckdb.connect(config={"threads": 1}) as connection:
+        connection.from_arrow(table.to_arrow()).create("t")
+        return _query(connection, tree, "duckdb")
+
+
+def run_postgres(tree, table, connection):
+    with connection.transaction(force_rollback=True):
+        connection.execute(_create(table))
+        with connection.cursor().copy("COPY t FROM STDIN") as copy:
+            for row in table.rows():
+                copy.write_row(row)
+        predictions, probabilities = _query(connection, tree, "postgres")
+    return predictions, probabilities
+
+
+def python_module(tree):
+    module = {}
+    exec(export(tree, "python"), module)
+    return module
+
+
+def run_python(tree, table):
+    module, rows = python_module(tree), table.to_dicts()
+    probabilities = None if tree.is_regression else [[*module["predict_proba"](row).values()] for row in rows]
+    return [*map(module["predict"], rows)], probabilities
+
+
+def run_onnx(tree, table):
+    data = export(tree, "onnx")
+    onnx.checker.check_model(data, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(data, options)
+    missing_text = session.get_modelmeta().custom_metadata_map["missing_text"]
+    feed = {
+        cells.name: (
+            cells.fill_null(missing_text) if cells.dtype == pl.String else cells.cast(pl.Float64)
+        ).to_numpy()
+        for cells in table
+    }
+    predictions, *probabilities = session.run(None, feed)
+    return predictions.tolist(), probabilities[0] if probabilities else None
+
+
+_TEXT = r'(?:"(?:\\.|[^"\\])*"|[^"].*?)'
+_SET = rf"\{{{_TEXT}(?:, {_TEXT})*?\}}"
+_GAPS = rf"missing or not one of {_SET}|missing or unseen|missing"
+_CLAUSE = re.compile(
+    rf"(?:(?P<low>[-\d][-+.:e\d ]*) < )?(?P<name>{_TEXT}) "
+    rf"(?:(?P<sign><=|>|=|!=) (?P<value>{_TEXT})|is (?P<no>not )?one of (?P<set>{_SET})|is (?P<present>present)"
+    rf"|is \(no value\)|is (?P<only>{_GAPS})(?: \(\S+%\))?)"
+    rf"(?: \((?:or|\S+% if) (?P<gaps>{_GAPS})\))?(?: AND |$)"
+)
+
+
+def _unquote(text):
+    if not text.startswith('"'):
+        return text
+    return re.sub(r'\\(u[0-9a-f]{4}|[bfnrt"\\])', lambda found: json.loads(f'"{found[0]}"'), text[1:-1])
+
+
+def _members(listing):
+    return {_unquote(found[1]) for found in re.finditer(rf"({_TEXT})(?:, |$)", listing[1:-1])}
+
+
+def _shown(cell):
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _read_clause(clause, column, cell, share):
+    """How much of a cell passes, for a person who has only the words and the list of categories."""
+    gaps = clause["gaps"] or clause["only"] or ""
+    if cell is None or cell != cell:
+        return share * bool(gaps)
+    if not column.is_category:
+        parse = {"number": float, "date": date.fromisoformat, "datetime": datetime.fromisoformat}[column.kind]
+        if not clause["sign"]:
+            return bool(clause["present"])
+        is_above = cell > parse(clause["value"])
+        return (
+            is_above
+            if clause["sign"] == ">"
+            else not is_above and not (clause["low"] and cell <= parse(clause["low"]))
+        )
+    listed = (
+        _members(clause["set"]) if clause["set"] else {_unquote(clause["value"])} if clause["sign"] else set()
+    )
+    if clause["no"] or clause["sign"] == "!=":
+        return _shown(cell) not in listed
+    if _shown(cell) in listed:
+        return 1
+    if "not one of" in gaps:
+        return share * (_shown(cell) not in _members(gaps.removeprefix("missing or not one of ")))
+    return share * ("unseen" in gaps and cell not in column.categories)
+
+
+def run_rules(tree, table):
+    """Follow the words in the rules table."""
+    columns, rules = {column.name: column for column in tree.schema.columns}, rules_table(tree)
+    matches = np.ones((table.height, rules.height))
+    for position, rule in enumerate(rules.iter_rows(named=True)):
+        clauses = list(_CLAUSE.finditer(rule["conditions"]))
+        assert ("".join(clause[0] for clause in clauses) or "always") == rule["conditions"]
+        shares = json.loads(rule["gap_shares"]) if tree.blends else [1] * len(clauses)
+        for clause, share in zip(clauses, shares, strict=True):
+            name, rows = _unquote(clause["name"]), np.flatnonzero(matches[:, position])
+            matches[rows, position] *= [
+                _read_clause(clause, columns[name], cell, share) for cell in table[name][rows]
+            ]
+    np.testing.assert_allclose(matches.sum(axis=1), 1)
+    if tree.is_regression:
+        return (matches @ rules["prediction"].to_numpy()).tolist(), None
+    probabilities = matches @ rules.select(pl.col("^probability_(?s:.*)$")).to_numpy()
+    if tree.blends:
+        return [tree.classes[label] for label in tree.decide(probabilities)], probabilities
+    return rules["prediction"][matches.argmax(axis=1)].to_list(), probabilities
+
+
+def run_dict(tree, table):
+    nested = ast.literal_eval(export(tree, "dict", gaps=True))
+    return [_walk_dict(nested, row) for row in table.to_dicts()], None
+
+
+def _walk_dict(nested, row):
+    while isinstance(nested, dict):
+        (name, branches), (_, for_gaps) = nested.items()
+        taken = [key for key in branches if _dict_key_takes(key, row[name])]
+        nested = branches[taken[0] if taken else for_gaps]
+    return nested
+
+
+def _dict_key_takes(key, cell):
+    if key is None or cell is None or cell != cell:
+        return False
+    if isinstance(key, str) and not isinstance(cell, str):
+        sign, _, limit = key.partition(" ")
+        parse = type(cell).fromisoformat if isinstance(cell, date) else float
+        return key == "present" or (cell > parse(limit)) == (sign == ">")
+    return cell in key if isinstance(key, tuple) else cell == key
+
+
+RUNNERS = {
+    "sqlite": run_sqlite,
+    "duckdb": run_duckdb,
+    "python": run_python,
+    "onnx": run_onnx,
+    "rules": run_rules,
+}
