@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from treewise.draw.charts import plot_pruning as plot_pruning
     from treewise.draw.picture import plot as plot
     from treewise.errors import TreewiseError as TreewiseError
+    from treewise.report import write_report as write_report
     from treewise.table.read import read_table as read_table
 
 __version__ = "0.1.0"
@@ -23,6 +24,7 @@ _HOMES = {
     "plot_predictions": "draw.charts",
     "plot_pruning": "draw.charts",
     "read_table": "table.read",
+    "write_report": "report",
 }
 __all__ = list(_HOMES)
 

@@ -29,7 +29,7 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
     from matplotlib.colors import LinearSegmentedColormap
 
     _require(evaluation, "classification", "plot_predictions")
-    labels, counts = confusion_shown(evaluation)
+    labels, counts, _ = confusion_shown(evaluation)
     size = len(labels)
     cells = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) if shares else counts
     few = size <= 6
@@ -67,15 +67,15 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
     return ax
 
 
-def confusion_shown(evaluation: Evaluation) -> tuple[list[str], Ints]:
-    """The class names and counts to show. Past a readable number, the rarest classes are pooled."""
+def confusion_shown(evaluation: Evaluation) -> tuple[list[str], Ints, Ints]:
+    """The names and counts to show, and the classes that have a row. Past 30, the rarest share the last."""
     labels, counts = [show_value(label) for label in evaluation.classes], evaluation.confusion
     if len(labels) <= _MAX_CLASSES:
-        return labels, counts
+        return labels, counts, np.arange(len(labels))
     kept = np.sort(np.argsort(-evaluation.support, kind="stable")[: _MAX_CLASSES - 1])
     rows = np.vstack([counts[kept], counts.sum(axis=0) - counts[kept].sum(axis=0)])
     pooled = np.column_stack([rows[:, kept], rows.sum(axis=1) - rows[:, kept].sum(axis=1)])
-    return [*(labels[position] for position in kept), f"({len(labels) - len(kept):,} others)"], pooled
+    return [*(labels[position] for position in kept), f"({len(labels) - len(kept):,} others)"], pooled, kept
 
 
 def plot_importances(model: Any, ax: "Axes | None" = None, top: int = 20) -> "Axes":

@@ -3,6 +3,8 @@
 import os
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from html import escape
 from importlib.util import find_spec
@@ -11,8 +13,12 @@ from pathlib import Path
 from treewise.export.diagram.typeset import Line
 from treewise.export.dot import FONT_NAME, markup
 
-_FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.fonts", "~/.local/share/fonts")
-_MAC_FONT_FOLDERS = ("/System/Library/Fonts", "/Library/Fonts", "~/Library/Fonts")
+_FONT_SETTINGS = """<fontconfig>
+  <include ignore_missing="yes">/etc/fonts/fonts.conf</include>
+  <dir>/System/Library/Fonts</dir> <dir>/Library/Fonts</dir> <dir>~/Library/Fonts</dir>
+  <dir>WINDOWSFONTDIR</dir> <dir>{}</dir>
+  <cachedir prefix="xdg">fontconfig</cachedir> <cachedir>{}</cachedir>
+</fontconfig>"""
 _lock = threading.Lock()  # Graphviz keeps global state
 
 
@@ -54,28 +60,35 @@ def _draw(dot: str, format: str, dpi: float | None = None) -> bytes:
 
 @cache
 def _load_fonts() -> None:
-    """Start fontconfig, which reads its settings once, with settings of our own.
+    """Start fontconfig, which reads its settings once. The wheel's copy warns about any newer system's."""
+    with _silence(), nullcontext() if "FONTCONFIG_FILE" in os.environ else _own_font_settings():
+        _draw(_sample("a"), "svg")
 
-    The wheel's fontconfig prints warnings about a newer system's settings. Ours also add the fonts
-    that come with matplotlib, so that text is drawn on a machine that has none.
-    """
-    if "FONTCONFIG_FILE" in os.environ:
-        return
+
+@contextmanager
+def _own_font_settings() -> Iterator[None]:
+    """The system's fonts and those that come with matplotlib, so that a machine with none draws text too."""
     matplotlib = find_spec("matplotlib")
     assert matplotlib and matplotlib.origin
     bundled = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf"
-    folders = (*_FONT_FOLDERS, *_MAC_FONT_FOLDERS, "WINDOWSFONTDIR", str(bundled))
     with tempfile.TemporaryDirectory() as scratch:
         settings = Path(scratch, "fonts.conf")
-        settings.write_text(
-            "<fontconfig>"
-            + "".join(f"<dir>{escape(folder)}</dir>" for folder in folders)
-            + '<cachedir prefix="xdg">fontconfig</cachedir><cachedir>/var/cache/fontconfig</cachedir>'
-            + f"<cachedir>{escape(scratch)}</cachedir></fontconfig>",
-            encoding="utf-8",
-        )
+        settings.write_text(_FONT_SETTINGS.format(escape(str(bundled)), escape(scratch)), encoding="utf-8")
         os.environ["FONTCONFIG_FILE"] = str(settings)
         try:
-            _draw(_sample("a"), "svg")
+            yield
         finally:
             del os.environ["FONTCONFIG_FILE"]
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """Discard what C code writes to standard error."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

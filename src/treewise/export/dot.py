@@ -63,6 +63,10 @@ def _block(colour: str, width: int, height: int) -> str:
     return f'<TD FIXEDSIZE="TRUE" WIDTH="{width}" HEIGHT="{height}" BGCOLOR="{colour}"></TD>'
 
 
+def _strip(blocks: str, width: int, height: int) -> str:
+    return f'<TABLE {_BARE} FIXEDSIZE="TRUE" WIDTH="{width}" HEIGHT="{height}"><TR>{blocks}</TR></TABLE>'
+
+
 def _box(rows: str, fill: str, border: str, padding: int, style: str = "ROUNDED") -> str:
     frame = f'STYLE="{style}" BGCOLOR="{fill}" COLOR="{border}" CELLBORDER="0" CELLSPACING="0"'
     return f'<TABLE {frame} CELLPADDING="{padding}"><TR><TD><TABLE {_BARE}>{rows}</TABLE></TD></TR></TABLE>'
@@ -90,8 +94,7 @@ def _bar(card: Card) -> str:
     blocks = "".join(
         _block(colour, end - start, BAR_HEIGHT) for (colour, _), (start, end) in parts if end > start
     )
-    size = f'FIXEDSIZE="TRUE" WIDTH="{width}" HEIGHT="{BAR_HEIGHT}"'
-    return f'<TR><TD HEIGHT="{BAR_ROW}"><TABLE {_BARE} {size}><TR>{blocks}</TR></TABLE></TD></TR>'
+    return f'<TR><TD HEIGHT="{BAR_ROW}">{_strip(blocks, width, BAR_HEIGHT)}</TD></TR>'
 
 
 def _edges(parent: Card, all_rows: float) -> Iterator[str]:
@@ -134,7 +137,7 @@ def _legend(keys: list[Key], room: float) -> str:
     widths = [_SWATCH + 5 + line.width + _KEY_GAP for _, line in keys]
     across = len(keys) if sum(widths) <= room else max(1, int(room // max(widths)))
     cells = [
-        f'{_block(colour, _SWATCH, _SWATCH)}<TD WIDTH="5"></TD>'
+        f'<TD>{_strip(_block(colour, _SWATCH, _SWATCH), _SWATCH, _SWATCH)}</TD><TD WIDTH="5"></TD>'
         f'<TD WIDTH="{line.width + _KEY_GAP}" HEIGHT="19" ALIGN="LEFT">{markup(line)}</TD>'
         for colour, line in keys
     ]

@@ -10,7 +10,7 @@ import numpy as np
 from treewise.export.diagram import palette
 from treewise.export.diagram.folding import Opened
 from treewise.export.diagram.palette import INK, MUTED
-from treewise.export.diagram.typeset import Line, counted, decimals_for, rounded, wrap
+from treewise.export.diagram.typeset import Line, counted, decimals_for, printable, rounded, wrap
 from treewise.table.schema import show_value
 from treewise.tree import wording
 from treewise.tree.conditions import Condition, branch_conditions
@@ -109,6 +109,18 @@ class Dealer:
                 extra.append(self._rest(node, opened[node]))
                 card.children.append(extra[-1])
         return [card for _, card in dealt] + extra
+
+    def legend(self) -> list[tuple[str, str]]:
+        """Each colour, and the class or the number that it stands for."""
+        if self.tree.is_regression:
+            values = np.linspace(self.low, self.high, len(palette.SCALE) if self.low < self.high else 0)
+            decimals = decimals_for(self.high - self.low)
+            return list(zip(palette.SCALE, (rounded(value, decimals) for value in values), strict=False))
+        names = (printable(show_value(label)) for label in self.tree.classes)
+        keys = [key for key in zip(self.colours, names, strict=True) if key[0] != palette.OTHER]
+        if rare := len(self.colours) - len(keys):
+            keys.append((palette.OTHER, counted(rare, "rarer class", "rarer classes")))
+        return keys
 
     def number(self, value: float) -> str:
         return rounded(value, self.decimals)

@@ -12,6 +12,7 @@ from treewise.export.diagram import folding, palette
 from treewise.export.diagram.cards import MAX_LISTED, Card, Dealer
 from treewise.export.diagram.layout import arrange
 from treewise.export.diagram.typeset import Line, counted, rounded, shorten, wrap
+from treewise.export.outline import check_max_depth
 from treewise.table.schema import show_value
 from treewise.tree import predict, wording
 from treewise.tree.conditions import branch_conditions
@@ -40,8 +41,7 @@ def compose(tree: Tree, *, max_depth: int | None, root: int, row: Any, fold: boo
     """With `fold`, a tree too large to read is cut down to its top."""
     if not isinstance(root, Integral) or not 0 <= root < tree.n_nodes:
         raise TreewiseError(f"There is no node {root!r}. This tree's nodes are 0 to {tree.n_nodes - 1}.")
-    if max_depth is not None and (not isinstance(max_depth, Integral) or max_depth < 0):
-        raise TreewiseError(f"max_depth must be a whole number, 0 or more, not {max_depth!r}.")
+    check_max_depth(max_depth)
     if row is None:
         dealer = Dealer(tree, {})
         opened = (folding.readable_part if fold else folding.every_branch)(tree, root, max_depth)
@@ -57,13 +57,18 @@ def compose(tree: Tree, *, max_depth: int | None, root: int, row: Any, fold: boo
     heading = [Line(text, 18, bold=True) for text in wrap(tree.target.name, width / 20)]
     for caption in [*captions, *_fills(tree)]:
         heading += [Line(text, 11, palette.MUTED) for text in wrap(caption, width / 11)]
-    return Diagram(cards, heading, _legend(dealer, width), width)
+    legend = [(colour, Line(shorten(name, width / 13), 12)) for colour, name in dealer.legend()]
+    return Diagram(cards, heading, legend, width)
+
+
+def size_text(tree: Tree) -> str:
+    rows = counted(tree.rows[0], "training row", "training rows")
+    return f"{rows} · {counted(tree.n_leaves, 'leaf', 'leaves')} · depth {tree.max_depth:,}"
 
 
 def _captions(dealer: Dealer, root: int, cards: list[Card]) -> list[str]:
     tree = dealer.tree
-    size = [counted(tree.rows[0], "training row", "training rows"), counted(tree.n_leaves, "leaf", "leaves")]
-    captions = [" · ".join([*size, f"depth {tree.max_depth:,}"])]
+    captions = [size_text(tree)]
     if root:
         parent = int(tree.parent[root])
         last = wording.sentence(branch_conditions(tree, parent)[root - tree.first_child[parent]], MAX_LISTED)
@@ -110,19 +115,3 @@ def _path(tree: Tree, row: Any) -> tuple[Dealer, list[Card], list[str]]:
         shown = f" The {len(largest)} that get most of it are drawn." if len(largest) < len(leaves) else ""
         captions.append(f"Gaps spread the row over {len(leaves):,} leaves.{shown}")
     return dealer, dealer.deal(0, opened, count_the_rest=False), captions
-
-
-def _legend(dealer: Dealer, width: float) -> list[Key]:
-    if dealer.tree.is_regression:
-        positions = np.linspace(0, 1, len(palette.SCALE) if dealer.low < dealer.high else 0)
-        values = dealer.low + positions * (dealer.high - dealer.low)
-        names = [rounded(value, max(dealer.decimals - 1, 0)) for value in values]
-        return [(colour, Line(name, 12)) for colour, name in zip(palette.SCALE, names, strict=False)]
-    keys = [
-        (colour, Line(shorten(show_value(label), width / 13), 12))
-        for colour, label in zip(dealer.colours, dealer.tree.classes, strict=True)
-        if colour != palette.OTHER
-    ]
-    if rare := len(dealer.colours) - len(keys):
-        keys.append((palette.OTHER, Line(counted(rare, "rarer class", "rarer classes"), 12, palette.MUTED)))
-    return keys

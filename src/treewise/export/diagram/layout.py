@@ -3,7 +3,7 @@
 from treewise.export.diagram.cards import Card
 
 _GAP, _COUSIN_GAP = 12, 18
-_LEAST_BEND, _MOST_BEND, _STUB = 18, 80, 9
+_LEAST_BEND, _MOST_BEND, _STUB = 22, 90, 9
 
 
 class _Outline:
@@ -50,7 +50,7 @@ def arrange(cards: list[Card]) -> None:
     while below := [child for card in level for child in card.children]:
         bend_top = level[0].top + max(card.height for card in level)
         reach = max(abs(child.x) for child in below)
-        bend_bottom = bend_top + min(_LEAST_BEND + reach / 7, _MOST_BEND)
+        bend_bottom = bend_top + min(_LEAST_BEND + reach / 6, _MOST_BEND)
         band = max(child.answer_height for child in below)
         for card in level:
             for child in card.children:
