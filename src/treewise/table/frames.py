@@ -38,7 +38,7 @@ class Frame:
         self.names: list[str] | None = None
         self.matrix: Array | None = None  # the whole table, when it is one block of numbers
         if not isinstance(table, np.ndarray):
-            table = _as_frame_or_array(table)
+            table = as_frame_or_array(table)
         if isinstance(table, np.ndarray):
             table = _checked_array(table)
             self.matrix = table if table.dtype.kind in "fiu" else None
@@ -60,7 +60,7 @@ def library_of(value: object) -> str:
     return type(value).__module__.partition(".")[0] if not hasattr(value, "iloc") else "pandas"
 
 
-def _as_frame_or_array(table: Any) -> Any:
+def as_frame_or_array(table: Any) -> Any:
     library = library_of(table)
     if library == "scipy":
         raise TreewiseError("Sparse input is not supported. Pass a dense table, such as X.toarray().")
