@@ -1,31 +1,150 @@
-"""Read a table as people really save it."""
+"""Read a table as people really save it.
 
-from collections.abc import Iterable
+bytes (sources) → a grid of cells (delimited, workbook, arff) → names → typed columns → a `Reading`.
+"""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
 from typing import Any
 
 import polars as pl
 
+from treewise.errors import TreewiseError, suggestion
+from treewise.table.encode import categorical_positions
+from treewise.table.read.account import Account
+from treewise.table.read.columns import Typist
+from treewise.table.read.grid import Grid, Request
+from treewise.table.read.names import match_names, name_columns
 from treewise.table.read.options import ReadOptions
 from treewise.table.read.reading import ColumnReport, Reading
-from treewise.table.schema import Schema, Target
+from treewise.table.read.sources import Source, load, read_grid
+from treewise.table.schema import Column, Schema, Target
 
-__all__ = ["ColumnReport", "ReadOptions", "Reading", "read", "read_table"]
+__all__ = ["ColumnReport", "ReadOptions", "Reading", "ReadingNote", "read", "read_table"]
+
+_DEFAULTS = ReadOptions()
+
+
+class ReadingNote(UserWarning):
+    """Something that `read_table` guessed, and that could be wrong."""
 
 
 def read(
-    source: Any,
-    options: ReadOptions = ReadOptions(),  # noqa: B008
+    source: Source,
+    options: ReadOptions = _DEFAULTS,
     *,
     target: str | None = None,
     categorical: str | Iterable[str] = (),
     schema: Schema | None = None,
     model_target: Target | None = None,
 ) -> Reading:
-    """Read a path, an open file, or "-" for standard input."""
-    frame = pl.read_csv(source, null_values=["NA", "."], infer_schema_length=None)
-    names = tuple(frame.columns if "all" in categorical else categorical)
-    return Reading(frame, [], [], {}, names, frame.columns, lambda: pl.read_csv(source, infer_schema=False))
+    """Read a path, an open file, or "-" for standard input.
+
+    `target` helps to find the header and the sheet. `categorical` names columns, or is "all".
+    With a model's `schema` and `model_target`, those decide the types, and other columns stay text.
+    """
+    asked = [categorical] if isinstance(categorical, str) else list(categorical)
+    known = None if schema is None else _known_columns(schema, model_target)
+    account = Account()
+    request = Request(
+        options,
+        account,
+        expected=[*([target] if target else []), *(known or ())],
+        keep_empty_rows=schema is not None,
+        parse_decimals=schema is None and not asked,
+    )
+    data = load(source)
+    grid = read_grid(data, request)
+    if grid.cells.is_empty():
+        raise TreewiseError("The file has a header but no rows of data.")
+    names = name_columns(grid, request)
+    if schema is not None:
+        names = match_names(_by_schema_order(names, schema, options), request.expected, account)
+    frame = pl.DataFrame({name: grid.cells.to_series(position) for position, name in names.items()})
+    chosen = _categorical_names(asked, frame.columns, target)
+    declared = {name for position, name in names.items() if position in grid.declared}
+    frame = Typist(grid, request, known, chosen, target).typed(frame, declared)
+    header = grid.header if options.header else list(names.values())
+
+    def load_cells() -> pl.DataFrame:
+        has_parsed = grid.delimiter is not None and pl.Float64 in grid.cells.dtypes
+        again = replace(request, account=Account(), parse_decimals=False)
+        return _labelled(read_grid(data, again) if has_parsed else grid, names)
+
+    return Reading(
+        frame, account.notes(), account.guesses, dict(account.column_guesses), chosen, header, load_cells
+    )
 
 
-def read_table(source: Any, **options: Any) -> pl.DataFrame:
-    return read(source, ReadOptions(**options)).frame
+def read_table(
+    source: Source, *, categorical: str | Iterable[str] = (), model: Any = None, **options: Any
+) -> pl.DataFrame:
+    """Read a CSV, TSV, xlsx, Parquet or ARFF file into a Polars DataFrame with typed columns.
+
+    Whole numbers are Int64, other numbers Float64, text String, and dates Date or Datetime.
+    A guess that could be wrong is reported as a `ReadingNote` warning.
+
+    Parameters
+    ----------
+    source
+        A path, an open file, or "-" for standard input.
+    categorical
+        Columns to return as text even if they hold numbers, or "all".
+    model
+        A fitted estimator. Its columns then decide the types, as they should for rows to predict.
+    **options
+        sheet, encoding, delimiter, decimal, date_order, header, header_row, gaps, keep_spellings
+        and pad_rows: see `ReadOptions`.
+    """
+    allowed = [option.name for option in fields(ReadOptions)]
+    for name in options.keys() - allowed:
+        raise TreewiseError(
+            f"read_table has no option {name!r}.{suggestion(name, allowed)} It has {', '.join(allowed)}."
+        )
+    tree = getattr(model, "tree_", None)
+    if model is not None and tree is None:
+        raise TreewiseError("model must be a fitted TreeClassifier or TreeRegressor.")
+    reading = read(
+        source,
+        ReadOptions(**options),
+        categorical=categorical,
+        schema=tree and tree.schema,
+        model_target=tree and tree.target,
+    )
+    for note in reading.notes:
+        warnings.warn(note, ReadingNote, stacklevel=2)
+    texts = set(reading.categorical)
+    return (
+        pl.DataFrame([column.cast(pl.String) if column.name in texts else column for column in reading.frame])
+        if texts
+        else reading.frame
+    )
+
+
+def _known_columns(schema: Schema, target: Target | None) -> dict[str, Column]:
+    known = {column.name: column for column in schema.columns}
+    if target is not None:
+        known[target.name] = Column(target.name, "category" if target.classes else "number", target.classes)
+    return known
+
+
+def _by_schema_order(names: dict[int, str], schema: Schema, options: ReadOptions) -> dict[int, str]:
+    """Where the file or the model has no names, columns can only be matched by position."""
+    nameless = not (options.header and schema.named) and set(schema.names).isdisjoint(names.values())
+    if nameless and len(names) == len(schema.names):
+        return dict(zip(names, schema.names, strict=True))
+    return names
+
+
+def _categorical_names(asked: list[str], names: Sequence[str], target: str | None) -> tuple[str, ...]:
+    if "all" in asked and "all" not in names:
+        return tuple(name for name in names if name != target)
+    return tuple(names[position] for position in sorted(categorical_positions(asked, names)))
+
+
+def _labelled(grid: Grid, names: dict[int, str]) -> pl.DataFrame:
+    """Every column of the file. Those that were set aside get a name that no other has."""
+    return pl.DataFrame(
+        {names.get(position, f" {position + 1}"): column for position, column in enumerate(grid.cells)}
+    )

@@ -1,0 +1,43 @@
+"""The running account of what the reader guessed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+_MAX_NOTES = 25
+SHOWN = 5
+
+
+class Account:
+    """`inspect` shows every guess. A note is a guess that every command mentions."""
+
+    def __init__(self) -> None:
+        self.guesses: list[str] = []
+        self.column_guesses: defaultdict[str, list[str]] = defaultdict(list)
+        self._notes: list[str] = []
+
+    def guess(self, text: str, column: str | None = None) -> None:
+        (self.guesses if column is None else self.column_guesses[column]).append(text)
+
+    def note(self, text: str, column: str | None = None) -> None:
+        self.guess(text, column)
+        self._notes.append(text if column is None else f"Column {column!r}: {text[0].lower()}{text[1:]}")
+
+    def notes(self) -> list[str]:
+        if (hidden := len(self._notes) - _MAX_NOTES) <= 1:
+            return list(self._notes)
+        return [*self._notes[:_MAX_NOTES], f"{hidden:,} more notes on reading: treewise inspect shows them."]
+
+
+def quoted(text: str) -> str:
+    """A cell as a message shows it: short, and with control characters escaped."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def listing(items: Sequence[str], total: int | None = None) -> str:
+    """The first few of `total` items, and a count of the rest."""
+    hidden = (total or len(items)) - len(items[:SHOWN])
+    return ", ".join(items[:SHOWN]) + (f" and {hidden:,} more" if hidden else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,172 @@
+"""Split CSV and its relatives into cells.
+
+Python's csv module reads the first rows, which settle the layout. Polars reads the rest of a long file,
+unless it is irregular: the csv module is more forgiving, and can say on which line a fault lies.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from treewise.arrays import Ints
+from treewise.errors import TreewiseError
+from treewise.table.read.cells import GAPS, parse_number
+from treewise.table.read.grid import Grid, Layout, Request, find_layout, grid_from_rows, trimmed_grid
+from treewise.table.read.header import Row
+from treewise.table.read.options import DELIMITER_NAMES
+
+HEAD_BYTES = 100_000
+_HEAD_ROWS = 40
+# On a tie the comma loses, as it may be a decimal mark.
+_DELIMITERS = "\t;|,"
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\1*\s*', re.IGNORECASE)
+_DECIMALS = re.compile(r"(?:(?:-?\d*\.?\d+(?:[eE][+-]?\d+)?)?\n)*+")
+
+csv.field_size_limit(2**31 - 1)
+
+
+def read_delimited(data: bytes, request: Request) -> Grid:
+    """`data` is UTF-8."""
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
+    head = lines.readlines(HEAD_BYTES) + list(islice(lines, _HEAD_ROWS + (request.options.header_row or 0)))
+    hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
+    if hint:
+        head[0] = "\n"
+    delimiter = request.options.delimiter or (hint[1] if hint else _find_delimiter(head, request))
+    names = {character: name for name, character in DELIMITER_NAMES.items()}
+    request.account.guess(f"The delimiter is {names.get(delimiter, repr(delimiter))}.")
+
+    text = "".join(head)
+    spaced = delimiter == " " or bool(
+        re.search(re.escape(delimiter) + r' +"[^"\r\n' + re.escape(delimiter) + "]", text)
+    )
+    records = _records(chain(head, lines), delimiter, spaced)
+    rows, ends = [], [0]
+    for row, end in records:
+        rows.append(row)
+        ends.append(end)
+        if end >= len(head):
+            break
+    layout = find_layout(rows, request)
+
+    grid = None
+    is_long = len(data) > len(text.encode()) + 3
+    if (
+        is_long
+        and not spaced
+        and delimiter.isascii()
+        and layout.width > 1
+        and not re.search(r"\r(?!\n)", text)
+    ):
+        grid = _read_regular(data, ends[layout.start], delimiter, rows[layout.start :], layout, request)
+    if grid is None:
+        grid = grid_from_rows(rows + [row for row, _ in records], layout, request)
+    return replace(grid, delimiter=delimiter)
+
+
+def _records(lines: Iterator[str], delimiter: str, spaced: bool) -> Iterator[tuple[Row, int]]:
+    """Each row's cells, and the number of lines read so far."""
+    taken: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line.strip(" \r\n") + "\n" if delimiter == " " else line
+
+    reader = csv.reader(remembered(), delimiter=delimiter, skipinitialspace=spaced)
+    for row in reader:
+        if len(taken) > 1:  # a quoted line break, or a stray quote that has swallowed other rows
+            try:
+                next(csv.reader(taken, delimiter=delimiter, skipinitialspace=spaced, strict=True))
+            except csv.Error:
+                raise TreewiseError(
+                    f'Line {reader.line_num - len(taken) + 1} opens a quote (") that is not closed. '
+                    "Close it or remove it."
+                ) from None
+        taken.clear()
+        yield row, reader.line_num
+
+
+def _find_delimiter(head: list[str], request: Request) -> str:
+    """The delimiter that most consistently cuts the lines into several cells."""
+    lines = [line for line in head[:100] if line.strip()]
+    scores = {}
+    for delimiter in _DELIMITERS:
+        if any(delimiter in line for line in lines):
+            widths = _widths(lines, delimiter)
+            width, count = max(Counter(widths).items(), key=lambda item: (item[0] > 1, item[1]))
+            if width > 1 and (widths[0] > 1 or count >= len(widths) / 2 or (width > 2 and count > 1)):
+                scores[delimiter] = count / len(widths)
+    if scores:
+        best = max(scores, key=scores.__getitem__)
+        numbers = len(lines) > 1 and all(parse_number(line) for line in lines[1:])
+        # One column of numbers with decimal commas.
+        return ";" if best == "," and "," not in lines[0] and numbers else best
+    widths = _widths([line.strip() for line in lines], " ")
+    is_aligned = len(widths) > 2 and len(set(widths[1:])) == 1 and widths[1] - widths[0] in (0, 1)
+    return " " if is_aligned and widths[0] > 2 and lines[0].strip() not in request.expected else ","
+
+
+def _widths(lines: list[str], delimiter: str) -> list[int]:
+    return [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+
+
+def _read_regular(
+    data: bytes, skip: int, delimiter: str, head: Sequence[Row], layout: Layout, request: Request
+) -> Grid | None:
+    """The rows after the first `skip` lines, or None if Polars cannot make them out."""
+    text: dict[str, type[pl.DataType]] = dict.fromkeys(map(str, range(layout.width)), pl.String)
+    decimals = _decimal_columns(head, layout.width, request)
+    for gaps in (decimals, {}) if decimals else ({},):
+        with suppress(pl.exceptions.PolarsError):
+            cells = pl.read_csv(
+                data,
+                has_header=False,
+                skip_lines=skip,
+                separator=delimiter,
+                schema=text | dict.fromkeys(gaps, pl.Float64),
+                null_values={name: gap for name, gap in gaps.items() if gap} or None,
+            )
+            # Polars fills a short row with gaps, so a gap in the last column needs a second look.
+            if cells.to_series(-1).has_nulls():
+                widths = _row_widths(data, skip, delimiter)[: cells.height]
+            else:
+                widths = np.full(cells.height, layout.width)
+            if len(widths) == cells.height:
+                return trimmed_grid(cells, widths, layout, request)
+    return None
+
+
+def _decimal_columns(head: Sequence[Row], width: int, request: Request) -> dict[str, str]:
+    """The columns whose first rows can only be numbers with a decimal point, and how each spells a gap."""
+    options = request.options
+    if not request.parse_decimals or options.decimal == "," or options.gaps is not None:
+        return {}
+    found = {}
+    for position, column in enumerate(zip(*(row for row in head if len(row) == width), strict=True)):
+        gap = min(GAPS.intersection(column), default="")
+        cells = [cell for cell in column if cell != gap]
+        numbers = (parse_number(cell) for cell in cells if "." in cell)
+        if _DECIMALS.fullmatch("\n".join(cells) + "\n") and any(
+            number and number.proven_mark for number in numbers
+        ):
+            found[str(position)] = gap
+    return found
+
+
+def _row_widths(data: bytes, skip: int, delimiter: str) -> Ints:
+    """How many cells each row has, counted in the file's delimiters, quotes and line ends alone."""
+    marks = data.translate(None, bytes(set(range(256)) - set(f'{delimiter}"\n'.encode())))
+    codes = np.frombuffer(marks.split(b"\n", skip)[-1] + b"\n", np.uint8)
+    if b'"' in marks:
+        quotes = codes == ord('"')
+        codes = codes[~(np.logical_xor.accumulate(quotes) | quotes)]
+    return np.diff(np.flatnonzero(codes == ord("\n")), prepend=-1)

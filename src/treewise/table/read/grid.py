@@ -1,0 +1,233 @@
+"""A file's cells as a rectangle with a header: titles, empty rows and footers set aside."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+
+import numpy as np
+import polars as pl
+
+from treewise import limits
+from treewise.arrays import Ints
+from treewise.errors import TreewiseError
+from treewise.table.read.account import SHOWN, Account, counted, listing, quoted
+from treewise.table.read.cells import is_gap_among_values, is_number, tidy
+from treewise.table.read.header import Row, Top, usual_width
+from treewise.table.read.options import ReadOptions
+
+_FOOTER_ROWS = 12
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal|average|mean|итого|合计|合計|总计|總計|平均|합계) ?[:：]?",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(
+    r"[*#©]|(sources?|notes?|generated|exported|printed)\b|注|备注|数据来源|出典", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller knows before the file is opened."""
+
+    options: ReadOptions
+    account: Account
+    # Names that the header probably has.
+    expected: Collection[str] = ()
+    # Rows to predict keep their places, even those with every cell empty.
+    keep_empty_rows: bool = False
+    # Whether a column of plain decimals may skip the stage of being text.
+    parse_decimals: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    header: list[str]
+    # Columns are named by position. They hold text, unless the format has types of its own.
+    cells: pl.DataFrame
+    # Each row's line in the file, as a spreadsheet would number it. None where a format has no lines.
+    lines: Ints | None = None
+    # None for the formats in which a number's decimal mark is never in doubt.
+    delimiter: str | None = None
+    # The positions of the columns that the file itself declares to be categories.
+    declared: frozenset[int] = field(default_factory=frozenset)
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1}" + ("" if self.lines is None else f" (line {self.lines[row]})")
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str]
+    # The position of the first row of data.
+    start: int
+    # The most cells that a row may have.
+    width: int
+
+
+def by_position(columns: Sequence[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame({str(position): column for position, column in enumerate(columns)})
+
+
+def find_layout(rows: Sequence[Row], request: Request) -> Layout:
+    """Where the header and the data are, from a file's first `rows`."""
+    options, account = request.options, request.account
+    if not any(cell.strip() for row in rows for cell in row):
+        raise TreewiseError("The file is empty: it has no header and no rows.")
+    blank = next(position for position, row in enumerate(rows) if any(map(str.strip, row)))
+    top = Top(rows, blank)
+    if not options.header:
+        first = start = top.first_data_row()
+        header = [""] * usual_width(rows[start : start + 100])
+    else:
+        first = top.header(request.expected) if options.header_row is None else options.header_row - 1
+        if first >= len(rows) or not any(map(str.strip, rows[first])):
+            raise TreewiseError(f"--header-row is {first + 1}, but that line is empty or past the end.")
+        header, start = list(rows[first]), first + 1
+        account.guess(f"Line {start} names the columns.")
+        if options.header_row is None and top.is_subheading(start):
+            start += 1
+            account.note(
+                f"Skipped line {start}, which looks like units or a second heading. "
+                f"To read it as data, pass --header-row {first + 1}."
+            )
+    if options.header_row is None and first > blank:
+        account.note(
+            f"Skipped {counted(first, 'line')} above the table, starting {quoted(next(filter(str.strip, rows[blank])))}. "
+            "If that is wrong, pass --header-row."
+        )
+    body = [row for row in rows[start : start + 100] if any(map(str.strip, row))]
+    if _starts_with_row_names(body, header):
+        account.note("The header is one name short, so the first column is taken to hold row names.")
+        header = ["", *header]
+    limits.check_limit(len(header), limits.MAX_COLUMNS, "columns", "Are rows and columns swapped?")
+    trailing = usual_width([row for row in body if not any(map(str.strip, row[len(header) :]))])
+    return Layout(header, start, max(len(header), trailing))
+
+
+def _starts_with_row_names(body: Sequence[Row], header: Row) -> bool:
+    """R's write.table gives the column of row names no cell in the header."""
+    if {len(row) for row in body} != {len(header) + 1} or not any(row[-1].strip() for row in body):
+        return False
+    names = [row[0] for row in body]
+    counts = names == [str(number + 1) for number in range(len(names))]
+    return len(set(names)) == len(names) > 2 and (counts or not any(map(is_number, names)))
+
+
+def grid_from_rows(rows: Sequence[Row], layout: Layout, request: Request) -> Grid:
+    body = rows[layout.start :]
+    widths = np.fromiter(map(len, body), np.int64, len(body))
+    if (widths > layout.width).any():
+        # A cell too many is reported by its row's width, unless the row is empty.
+        widths[[len(row) > layout.width and not any(map(str.strip, row)) for row in body]] = layout.width
+        body = [row[: layout.width] for row in body]
+    columns = zip_longest([""] * layout.width, *body, fillvalue="")
+    cells = by_position(
+        [pl.Series([cell or None for cell in column[1:]], dtype=pl.String) for column in columns]
+    )
+    return trimmed_grid(cells, widths, layout, request)
+
+
+def trimmed_grid(cells: pl.DataFrame, widths: Ints, layout: Layout, request: Request) -> Grid:
+    """The rows of data among `cells`. `widths` says how many cells each row had in the file."""
+    account, header = request.account, layout.header
+    lines = np.arange(cells.height) + layout.start + 1
+    needed = max((position + 1 for position, name in enumerate(header) if name.strip()), default=len(header))
+    keep = np.ones(cells.height, dtype=bool)
+    empty = _rows_equal_to(cells, [""] * layout.width)
+    keep[empty] = False
+    if len(footer := _footer(cells, keep, widths < needed)):
+        first = quoted(next(filter(None, _texts(cells, footer[0]))))
+        account.note(
+            f"Skipped {counted(len(footer), 'line')} below the table, from line {lines[footer[0]]}: {first}."
+        )
+        keep[footer] = False
+    if any(header) and len(header) > 1 and len(repeats := _rows_equal_to(cells, header)):
+        where = listing([str(line) for line in lines[repeats[:SHOWN]]], len(repeats))
+        account.note(f"Skipped the header where it comes again, on line {where}.")
+        keep[repeats] = False
+    ragged = keep & ((widths > layout.width) | ((widths < needed) & (not request.options.pad_rows)))
+    if ragged.any():
+        raise _ragged(lines[ragged], int(widths[ragged][0]), len(header))
+    if request.keep_empty_rows:
+        written = empty[(np.maximum(widths[empty], 1) >= needed) & (empty < min(footer, default=len(keep)))]
+        if len(written := written[written + 1 != min(footer, default=-1)]):
+            account.note(
+                f"Kept {counted(len(written), 'row')} with every cell empty, from line {lines[written[0]]}."
+            )
+            keep[written] = True
+    if skipped := np.count_nonzero(~keep[empty]):
+        account.guess(f"Skipped {counted(int(skipped), 'empty line')}.")
+    grid = Grid(
+        header, cells if cells.width == len(header) else _without_overflow(cells, header, lines), lines
+    )
+    return grid if keep.all() else replace(grid, cells=grid.cells.filter(keep), lines=lines[keep])
+
+
+def _without_overflow(cells: pl.DataFrame, header: Row, lines: Ints) -> pl.DataFrame:
+    """Without the empty columns that delimiters at the ends of rows make."""
+    empty = _rows_equal_to(cells[:, len(header) :], [""] * (cells.width - len(header)))
+    if len(empty) < cells.height:
+        raise _ragged(np.delete(lines, empty), cells.width, len(header))
+    return cells[:, : len(header)]
+
+
+def _ragged(lines: Ints, found: int, expected: int) -> TreewiseError:
+    others = f" {counted(len(lines) - 1, 'later line')} also differ." if len(lines) > 2 else ""
+    remedy = (
+        "Put quotes around any cell that holds the delimiter, or check --delimiter and --header-row."
+        if found > expected
+        else "Add the missing cells, or pass --pad-rows if they are the last ones of the row."
+    )
+    return TreewiseError(
+        f"Line {lines[0]} has {counted(found, 'cell')}, but the table has {counted(expected, 'column')}."
+        f"{others} {remedy}"
+    )
+
+
+def _rows_equal_to(cells: pl.DataFrame, texts: Row) -> Ints:
+    rows: Ints = np.arange(cells.height)
+    for position, text in enumerate(texts):
+        column = cells.to_series(position)
+        column = column if len(rows) == len(column) else column.gather(rows)
+        if column.dtype == pl.String:
+            rows = rows[(column.str.strip_chars().fill_null("") == text.strip()).to_numpy()]
+        else:
+            rows = rows[:0] if text else rows[column.is_null().to_numpy()]
+        if not len(rows):
+            break
+    return rows
+
+
+def _texts(cells: pl.DataFrame, row: int) -> list[str]:
+    return ["" if cell is None else tidy(str(cell)) for cell in cells.row(int(row))]
+
+
+def _footer(cells: pl.DataFrame, filled: Ints, short: Ints) -> Ints:
+    """The last rows, where they are totals or remarks rather than data."""
+    rows = np.flatnonzero(filled)
+    tail = rows[1:][-_FOOTER_ROWS:]
+    # A few lines set apart by an empty one.
+    apart = max((row for row in tail if not filled[row - 1]), default=len(filled))
+    count = 0
+    for row in tail[::-1]:
+        if not _is_footer(cells, int(row), bool(short[row]), row >= apart):
+            break
+        count += 1
+    return rows[len(rows) - count :]
+
+
+def _is_footer(cells: pl.DataFrame, row: int, is_short: bool, is_apart: bool) -> bool:
+    texts = _texts(cells, row)
+    position, label = next(((position, text) for position, text in enumerate(texts) if text), (0, ""))
+    others = [text for text in texts[position + 1 :] if text]
+    is_total = cells.width > 1 and bool(_TOTAL.fullmatch(label))
+    is_total = is_total and all(is_number(text) or is_gap_among_values(text) for text in others)
+    is_sparse = position == 0 and len(others) <= is_apart and (is_short or len(others) + 2 < cells.width)
+    if not (is_total or is_sparse) or is_number(label) or is_gap_among_values(label):
+        return False
+    above = cells.to_series(position).head(row).drop_nulls().cast(pl.String)
+    if (above == label).any():
+        return False
+    under_numbers = len(above) > 0 and is_number(above[0])
+    return is_total or is_short or is_apart or under_numbers or bool(_REMARK.match(label))

@@ -1,0 +1,79 @@
+"""Give every column one usable name, and set aside those that are not data."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+import polars as pl
+
+from treewise.table.read.account import Account, listing
+from treewise.table.read.cells import folded_name, tidy
+from treewise.table.read.grid import Grid, Request
+
+# What pandas calls a column that had no name.
+_PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+
+
+def name_columns(grid: Grid, request: Request) -> dict[int, str]:
+    """The name for each position that holds data."""
+    account = request.account
+    given = [" ".join(tidy(name).splitlines()) for name in grid.header]
+    taken, expected = set(given), set(request.expected)
+    names: dict[int, str] = {}
+    copies: Counter[str] = Counter()
+    for position, name in enumerate(given):
+        fallback = f"column_{position + 1}"
+        if (not name or _PLACEHOLDER.fullmatch(name)) and not expected.intersection((name, fallback)):
+            column = grid.cells.to_series(position)
+            if request.options.header and _is_empty(column):
+                account.guess(f"Column {position + 1} has no name and no values, and was skipped.")
+                continue
+            if request.options.header and (name or not names) and len(given) > 1 and _is_index(column):
+                account.note(
+                    f"Skipped column {position + 1}: it has no name and looks like a saved row index."
+                )
+                continue
+        unique = stem = name or fallback
+        copies[stem] += 1
+        while unique in taken and (unique != name or copies[stem] > 1):
+            copies[stem] = max(copies[stem], 2) + (unique != stem)
+            unique = f"{stem}_{copies[stem]}"
+        if unique != name and request.options.header:
+            fault = f"repeats the name {name!r}" if name else "has no name"
+            account.note(f"Column {position + 1} {fault}, so it is called {unique!r}.")
+        taken.add(unique)
+        names[position] = unique
+    return names
+
+
+def _is_empty(column: pl.Series) -> bool:
+    return column.dtype == pl.String and not column.str.strip_chars().str.len_bytes().sum()
+
+
+def _is_index(column: pl.Series) -> bool:
+    """Whole numbers that all differ. They may have been shuffled or filtered before they were saved."""
+    numbers = column.cast(pl.String).str.strip_chars().cast(pl.UInt64, strict=False)
+    if numbers.has_nulls():
+        return False
+    # Tables that were joined end to end count up from 0 again.
+    return numbers.n_unique() == len(numbers) or (numbers.cast(pl.Float64).diff() == 1).sum() > 0.8 * len(
+        numbers
+    )
+
+
+def match_names(names: dict[int, str], wanted: Collection[str], account: Account) -> dict[int, str]:
+    """`names`, with a model's own spelling where one differs from it only in case or spacing."""
+    absent = set(wanted).difference(names.values())
+    if not absent:
+        return names
+    known = set(wanted)
+    spare = {position: folded_name(name) for position, name in names.items() if name not in known}
+    by_folded = {folded_name(name): name for name in absent}
+    counts = Counter(spare.values()) + Counter(map(folded_name, absent))
+    renamed = {
+        position: by_folded[key] for position, key in spare.items() if key in by_folded and counts[key] == 2
+    }
+    if renamed:
+        pairs = listing([f"{names[position]!r} as {name!r}" for position, name in renamed.items()])
+        account.note(f"Matched column names that differ only in case or spacing: {pairs}.")
+    return names | renamed
