@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from treewise.assess.importance import permutation_importances as permutation_importances
+    from treewise.assess.scores import Evaluation as Evaluation
+    from treewise.assess.scores import evaluate as evaluate
     from treewise.draw.charts import plot_confusion as plot_confusion
     from treewise.draw.charts import plot_importances as plot_importances
     from treewise.draw.charts import plot_predictions as plot_predictions
@@ -11,13 +14,18 @@ if TYPE_CHECKING:
     from treewise.draw.picture import plot as plot
     from treewise.errors import TreewiseError as TreewiseError
     from treewise.report import write_report as write_report
+    from treewise.study.compare import compare as compare
     from treewise.table.read import read_table as read_table
 
 __version__ = "0.1.0"
 
 # Names load on first use: scikit-learn alone takes over a second to import.
 _HOMES = {
+    "Evaluation": "assess.scores",
     "TreewiseError": "errors",
+    "compare": "study.compare",
+    "evaluate": "assess.scores",
+    "permutation_importances": "assess.importance",
     "plot": "draw.picture",
     "plot_confusion": "draw.charts",
     "plot_importances": "draw.charts",

@@ -78,13 +78,16 @@ def figure(number: float, scale: float | None = None) -> str:
     return f"{number:,.{max(0, 3 - floor(log10(size)))}f}"
 
 
-def amount(count: float) -> str:
-    """A count of rows or their weight, either of which may be fractional."""
-    return f"{count:,.1f}".removesuffix(".0") if count >= 1 else f"{count:.2g}"
+def plural(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def plural(count: float, one: str, many: str = "") -> str:
-    return f"{amount(count)} {one if count == 1 else many or one + 's'}"
+def column_heads(names: Sequence[str], room: int) -> tuple[Sequence[str], Sequence[str]]:
+    """Heads for a table's columns, and the names with their key. Names too wide for `room` are numbered."""
+    if sum(cell_len(name + _GUTTER) for name in names) <= room:
+        return names, names
+    numbers = [f"({number})" for number in range(1, len(names) + 1)]
+    return numbers, [f"{number} {name}" for number, name in zip(numbers, names, strict=True)]
 
 
 def printable(text: str) -> str:

@@ -15,7 +15,8 @@ from treewise.assess.display import (
     Printable,
     Span,
     Table,
-    amount,
+    aside,
+    column_heads,
     figure,
     heading,
     percent,
@@ -28,12 +29,13 @@ from treewise.tree.conditions import Among, Condition, branch_conditions
 from treewise.tree.model import tree_of
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for, predict_value
-from treewise.tree.wording import answer
+from treewise.tree.wording import amount, answer, prediction_text, rows_text
 
 _MAX_PRINTED_ROWS = 10
 _MAX_PRINTED_CLASSES = 5
 _MAX_PRINTED_BLEND_STEPS = 40
 _MAX_LISTED = 5
+_MAX_HEADER_WIDTH = 40
 
 
 @dataclass(frozen=True)
@@ -140,16 +142,13 @@ def _words(condition: Condition, encoded: float, text: str | None, share: float)
 def _told(tree: Tree, path: RowPath) -> Iterator[Block]:
     scale = sqrt(tree.impurity[0])
     if tree.is_regression:
-        names, shown, verdict, remark = ["Mean"], np.array([0]), figure(path.value[0], scale), ""
+        shown, names, verdict, remark = np.array([0]), ["Mean"], figure(path.value[0], scale), ""
     else:
         label = tree.classes.index(path.prediction)
         rank = -np.maximum(path.value, tree.value[0]) - (np.arange(len(tree.classes)) == label)
         shown = np.sort(np.argsort(rank, kind="stable")[:_MAX_PRINTED_CLASSES])
-        names, verdict = (
-            [show_value(tree.classes[position]) for position in shown],
-            show_value(path.prediction),
-        )
-        remark = f", with probability {percent(path.value[label])}"
+        names = [show_value(tree.classes[position]) for position in shown]
+        verdict, remark = show_value(path.prediction), f", with probability {percent(path.value[label])}"
         if tree.costs is not None:
             remark += " and the lowest expected cost"
 
@@ -158,37 +157,39 @@ def _told(tree: Tree, path: RowPath) -> Iterator[Block]:
         cells = [figure(value, scale) if tree.is_regression else percent(value, 0) for value in values]
         return [words, amount(tree.rows[node]), *cells]
 
-    leaves = [step for step in path.steps if tree.is_leaf(step.node)]
+    leaves = [step.node for step in path.steps if tree.is_leaf(step.node)] or [0]
     steps = path.steps[:_MAX_PRINTED_BLEND_STEPS] if len(leaves) > 1 else path.steps
-    lines = [line("  " * step.blends + step.words, step.node) for step in steps]
+    lines = [
+        line("All training rows", 0),
+        *(line("  " * step.blends + step.words, step.node) for step in steps),
+    ]
+    heads, keyed = column_heads(names, _MAX_HEADER_WIDTH)
     yield [
         Span(f"Row {path.number:,}: {tree.target.name} is predicted to be "),
         heading(verdict),
         Span(f"{remark}."),
     ]
-    yield ""
-    yield Table(["", "Rows", *names], [line("All training rows", 0), *lines], "<>" + ">" * len(names))
+    yield from ("", Table(["", "Rows", *heads], lines, "<>" + ">" * len(heads)))
     if hidden := len(path.steps) - len(steps):
-        yield f"  and {plural(hidden, 'more step')}"
-    yield ""
-    yield _support(tree, leaves)
-    if tree.shrinkage:
-        yield "Each node's figures are smoothed toward those of the node above it."
+        yield aside(f"  and {plural(hidden, 'more step')}")
+    if keyed != heads:
+        yield from (aside(f"  {name}") for name in keyed)
+    yield from ("", _support(tree, leaves))
+    if tree.shrinkage and path.steps:
+        yield aside("Each step's figures are smoothed toward those of the step before.")
 
 
-def _support(tree: Tree, leaves: Sequence[Step]) -> str:
+def _support(tree: Tree, leaves: Sequence[int]) -> str:
     if len(leaves) > 1:
-        rows = plural(sum(tree.rows[leaf.node] for leaf in leaves), "training row")
+        rows = amount(tree.rows[leaves].sum())
         return (
-            f"The prediction blends {len(leaves):,} leaves, each by its share of the row. They hold {rows}."
+            f"It blends {len(leaves):,} leaves, each by its share of the row. They hold {rows} training rows."
         )
-    node = leaves[0].node if leaves else 0
-    if not tree.rows[node]:
+    [leaf] = leaves
+    if not tree.weight[leaf]:
         return "No training row reached this leaf, so it predicts as the node above it does."
-    held = f"This leaf holds {plural(tree.rows[node], 'training row')}"
-    if tree.is_weighted:
-        held += f" with a weight of {amount(tree.weight[node])}"
+    held = f"In training this leaf had {rows_text(tree, leaf)}"
     if tree.is_regression:
-        return f"{held}, whose standard deviation is {figure(sqrt(tree.impurity[node]))}."
-    agreeing = amount(tree.totals[node, tree.label[node]])
-    return f"{held}, of which {agreeing} {'is' if agreeing == '1' else 'are'} {show_value(tree.prediction(node))}."
+        return f"{held}, with a standard deviation of {figure(sqrt(tree.impurity[leaf]))}."
+    agreeing = amount(tree.totals[leaf, tree.label[leaf]])
+    return f"{held}; {prediction_text(tree, leaf)} made up {agreeing} of that."

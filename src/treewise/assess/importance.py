@@ -29,6 +29,10 @@ def gain_importances(tree: Any) -> Floats:
     return shares
 
 
+def root_column(tree: Tree) -> str | None:
+    return None if tree.is_leaf(0) else tree.schema.names[tree.feature[0]]
+
+
 def permutation_importances(
     tree: Any,
     X: Any,

@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from treewise.assess.display import Block, Cell, Span, Table, aside, figure, heading, percent, plural
+from treewise.assess.display import (
+    Block,
+    Cell,
+    Span,
+    Table,
+    aside,
+    column_heads,
+    figure,
+    heading,
+    percent,
+    plural,
+)
 from treewise.table.schema import show_value
 
 if TYPE_CHECKING:
@@ -15,7 +26,7 @@ if TYPE_CHECKING:
 _MAX_CLASSES = 12
 _MAX_MISTAKES = 8
 # A wider confusion matrix has its columns numbered instead of named.
-_MAX_HEADER_WIDTH = 70
+_MAX_HEADER_WIDTH = 60
 
 
 def scorecard(evaluation: "Evaluation", training: "Evaluation | None" = None) -> Iterator[Block]:
@@ -77,10 +88,7 @@ def _by_class(evaluation: "Evaluation") -> Iterator[Block]:
 
 
 def _confusion(evaluation: "Evaluation") -> Iterator[Block]:
-    names = header = [show_value(label) for label in evaluation.classes]
-    if sum(len(name) + 2 for name in names) > _MAX_HEADER_WIDTH:
-        header = [f"({number})" for number in range(1, len(names) + 1)]
-        names = [f"{number} {name}" for number, name in zip(header, names, strict=True)]
+    header, names = column_heads([show_value(label) for label in evaluation.classes], _MAX_HEADER_WIDTH)
     rows: list[list[Cell]] = [[name] for name in names]
     for (true, predicted), count in np.ndenumerate(evaluation.confusion):
         rows[true].append(Span(f"{count:,}", "dim" if not count else "green" if true == predicted else "red"))

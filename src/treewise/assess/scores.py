@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.assess.display import Block, Printable
+from treewise.assess.display import Block, Printable, plural
 from treewise.errors import TreewiseError
 from treewise.table.encode import match_categories
 from treewise.table.labels import encode_target, encode_weights
@@ -19,9 +19,9 @@ from treewise.tree.predict import features_for, predict_encoded
 Method = Literal["holdout", "test-file", "cv", "training", "given"]
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many standard deviations
-_PLAIN_FIELDS = {
-    "classification": "classes confusion accuracy interval baseline precision recall support cost baseline_cost",
-    "regression": "r2 interval rmse mae baseline_rmse baseline_mae",
+_FIGURES = {
+    "classification": "accuracy baseline classes confusion precision recall support cost baseline_cost",
+    "regression": "r2 rmse mae baseline_rmse baseline_mae",
 }
 
 
@@ -67,9 +67,7 @@ class Evaluation(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as JSON values, with None for those that are undefined."""
-        names = (
-            f"method description rows task target weighted {_PLAIN_FIELDS[self.task]} baseline_description"
-        )
+        names = f"method description rows task target weighted {_FIGURES[self.task]} interval baseline_description"
         return {name: json_value(getattr(self, name)) for name in names.split()}
 
     def blocks(self) -> Iterator[Block]:
@@ -80,8 +78,10 @@ class Evaluation(Printable):
 
 def json_value(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return json_value(tuple(value.tolist())) if value.dtype.kind == "f" else value.tolist()
-    if isinstance(value, tuple):
+        return json_value(value.tolist()) if value.dtype.kind == "f" else value.tolist()
+    if isinstance(value, dict):
+        return {key: json_value(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
         return [json_value(item) for item in value]
     return None if isinstance(value, float) and not isfinite(value) else value
 
@@ -95,6 +95,7 @@ class Outcomes(NamedTuple):
     guessed: Array  # what the baseline predicts
     weights: Floats | None = None
     costs: Floats | None = None  # over `target.classes`, or over the first of them
+    guess_source: str = "training"  # the rows that the baseline looked at
 
 
 def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Evaluation:
@@ -102,26 +103,24 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Evalua
 
     Labels match by value. One that training never saw counts as wrong and joins the confusion matrix.
     """
-    return score_model(model_of(model), X, y, sample_weight)
+    return score(outcomes_of(model_of(model), X, y, sample_weight), "given", "the {rows} given")
 
 
-def score_model(
-    model: Model, X: Any, y: Any, sample_weight: Any, method: Method = "given", rows: str = "{rows} given"
-) -> Evaluation:
-    """`evaluate`, for a caller that knows where the rows came from."""
-    tree = model.tree
+def outcomes_of(model: Model, X: Any, y: Any, sample_weight: Any, guess: Any = None) -> Outcomes:
+    """Predict the rows. The baseline's `guess`, unless given, is read from the tree's root."""
+    tree, source = model.tree, "training"
     features = features_for(tree, X)
     if not features.n_rows:
         raise TreewiseError("There are no rows to score.")
     target, actual = align_target(tree.target, y, features.n_rows)
     weights = encode_weights(sample_weight, features.n_rows)
-    guess, source = tree.totals[0, 0] if tree.is_regression else np.argmax(tree.totals[0]), "training"
-    if model.settings.get("class_weight") is not None:
+    if guess is None and model.settings.get("class_weight") is not None:
         # Class weights hide which class was commonest in training.
         guess, source = naive_guess(actual, target.task, weights), "scored"
+    elif guess is None:
+        guess = tree.totals[0, 0] if tree.is_regression else np.argmax(tree.totals[0])
     guessed = np.broadcast_to(guess, len(actual))
-    outcomes = Outcomes(target, actual, predict_encoded(tree, features), guessed, weights, tree.costs)
-    return score(outcomes, method, rows, source)
+    return Outcomes(target, actual, predict_encoded(tree, features), guessed, weights, tree.costs, source)
 
 
 def align_target(known: Target, y: Any, n_rows: int) -> tuple[Target, Array]:
@@ -143,9 +142,9 @@ def naive_guess(actual: Array, task: Task, weights: Floats | None) -> Any:
     return np.argmax(np.bincount(actual, weights))
 
 
-def score(outcomes: Outcomes, method: Method, rows: str, guess_source: str = "training") -> Evaluation:
+def score(outcomes: Outcomes, method: Method, rows: str) -> Evaluation:
     """Summarise outcomes. `rows` describes them, with "{rows}" standing for "69 rows"."""
-    target, actual, predicted, guessed, weights, costs = outcomes
+    target, actual, predicted, guessed, weights, costs, guess_source = outcomes
     if weights is not None and not weights.all():
         kept = weights > 0
         actual, predicted, guessed, weights = actual[kept], predicted[kept], guessed[kept], weights[kept]
@@ -160,7 +159,7 @@ def score(outcomes: Outcomes, method: Method, rows: str, guess_source: str = "tr
         figures = _class_figures(Outcomes(target, actual, predicted, guessed, weights, costs))
     return Evaluation(
         method=method,
-        description=rows.replace("{rows}", f"{len(actual):,} row{'s' * (len(actual) != 1)}", 1),
+        description=rows.replace("{rows}", plural(len(actual), "row"), 1),
         rows=len(actual),
         task=target.task,
         target=target.name,
@@ -171,7 +170,7 @@ def score(outcomes: Outcomes, method: Method, rows: str, guess_source: str = "tr
 
 
 def _class_figures(outcomes: Outcomes) -> dict[str, Any]:
-    target, actual, predicted, guessed, weights, costs = outcomes
+    target, actual, predicted, guessed, weights, costs, _ = outcomes
     size, right = len(target.classes), actual == predicted
     hits = np.bincount(actual, right if weights is None else right * weights, size)
     accuracy = float(np.average(right, weights=weights))

@@ -1,0 +1,5 @@
+"""`python -m treewise`."""
+
+from treewise.cli import main
+
+main()

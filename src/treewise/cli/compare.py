@@ -1,0 +1,47 @@
+"""`treewise compare`."""
+
+from functools import partial
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from treewise.cli import terminal
+from treewise.cli.options import SCORING, ColumnOptions, CommonOptions, Data, Folds, Json
+from treewise.cli.tables import DEFAULT_FILES, FileOptions, load_dataset
+from treewise.study.compare import compare as compare_algorithms
+
+
+def compare(
+    data: Data,
+    /,
+    *,
+    columns: ColumnOptions,
+    cv: Annotated[Folds | None, Parameter(group=SCORING)] = None,
+    json: Json = False,
+    common: CommonOptions = CommonOptions(),
+    files: FileOptions = DEFAULT_FILES,
+) -> None:
+    """
+    Parameters
+    ----------
+    cv
+        The number of folds; by default 5.
+    """
+    with terminal.progress() as progress:
+        progress("Reading", None)
+        dataset = load_dataset(data, columns, files)
+        parameters, selection = dataset.parameters(common), dataset.selection
+        terminal.notes(dataset.notes)
+        comparison = compare_algorithms(
+            selection.X,
+            selection.y,
+            cv=cv,
+            task=selection.task,
+            sample_weight=selection.weights,
+            progress=partial(progress, "Comparing"),
+            **parameters,
+        )
+    if json:
+        terminal.show_json(comparison.to_dict() | {"notes": dataset.notes})
+    else:
+        terminal.show(comparison.blocks())

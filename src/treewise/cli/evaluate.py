@@ -1,0 +1,46 @@
+"""`treewise evaluate`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from treewise.cli import terminal
+from treewise.cli.options import COLUMNS, Data, Json, ModelFile, Name
+from treewise.cli.tables import DEFAULT_FILES, FileOptions, labelled, tested_schema
+from treewise.study.validate import score_sample
+from treewise.table.read import read
+from treewise.tree.modelfile import load_model
+
+
+def evaluate(
+    model: ModelFile,
+    data: Data,
+    /,
+    *,
+    target: Annotated[Name | None, Parameter(group=COLUMNS)] = None,
+    weight: Annotated[Name | None, Parameter(group=COLUMNS)] = None,
+    json: Json = False,
+    files: FileOptions = DEFAULT_FILES,
+) -> None:
+    """
+    Parameters
+    ----------
+    target
+        The column of true values, if it is not named as it was in training.
+    weight
+        The column that holds each row's weight.
+    """
+    loaded = load_model(model)
+    truth = replace(loaded.tree.target, name=target or loaded.tree.target.name)
+    with terminal.progress() as progress:
+        progress("Scoring", None)
+        reading = read(data, files, schema=tested_schema(loaded.tree), model_target=truth)
+        source = "standard input" if data == "-" else data
+        sample, notes = labelled(reading, source, truth.name, weight)
+        evaluation, remarks = score_sample(loaded, sample, "given", f"{{rows}} of {source}")
+    terminal.notes(notes + remarks)
+    if json:
+        terminal.show_json(evaluation.to_dict() | {"notes": notes + remarks})
+    else:
+        terminal.show(evaluation.blocks())

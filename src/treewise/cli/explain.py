@@ -1,0 +1,50 @@
+"""`treewise explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from treewise.assess.display import aside, plural
+from treewise.assess.explain import explain as explain_rows
+from treewise.cli import terminal
+from treewise.cli.options import OUTPUT, Data, ModelFile
+from treewise.cli.show import draw
+from treewise.cli.tables import DEFAULT_FILES, FileOptions, tested_schema
+from treewise.errors import TreewiseError
+from treewise.output import check_outputs
+from treewise.table.read import read
+from treewise.tree.modelfile import load_model
+
+
+def explain(
+    model: ModelFile,
+    data: Data,
+    /,
+    *,
+    row: Annotated[int, Parameter(metavar="N")] = 1,
+    out: Annotated[Path | None, Parameter(group=OUTPUT, metavar="FILE")] = None,
+    files: FileOptions = DEFAULT_FILES,
+) -> None:
+    """
+    Parameters
+    ----------
+    row
+        The row to explain. Row 1 is the first under the header.
+    out
+        Also draw the row's path, as .svg, .png or .pdf.
+    """
+    check_outputs([out] if out else [], (model, data))
+    tree = load_model(model).tree
+    reading = read(data, files, schema=tested_schema(tree))
+    if not 1 <= row <= reading.frame.height:
+        raise TreewiseError(
+            f"There is no row {row}: the table has {plural(reading.frame.height, 'row')}, "
+            "and row 1 is the first under the header."
+        )
+    terminal.notes(reading.notes)
+    chosen = reading.frame.slice(row - 1, 1)
+    explanation = explain_rows(tree, chosen, first_number=row)
+    if out:
+        draw(tree, out, row=chosen)
+    terminal.show([*explanation.blocks(), aside("Row 1 is the first row under the header.")])

@@ -1,0 +1,68 @@
+"""`treewise export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from treewise import export as exports
+from treewise.cli import terminal
+from treewise.cli.options import ModelFile
+from treewise.errors import TreewiseError
+from treewise.output import check_outputs, write_output
+from treewise.tree.modelfile import load_model
+
+
+def export(
+    model: ModelFile,
+    /,
+    *,
+    format: Annotated[str, Parameter(choices=exports.FORMATS)],
+    out: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    dialect: Annotated[str | None, Parameter(choices=exports.DIALECTS)] = None,
+    table: str | None = None,
+    probabilities: Annotated[bool | None, Parameter(alias="--proba")] = None,
+    max_depth: int | None = None,
+    max_listed: int | None = None,
+    gaps: bool | None = None,
+) -> None:
+    """
+    Parameters
+    ----------
+    format
+        The form to write.
+    out
+        The file to write. By default it goes to standard output.
+    dialect
+        For sql: the database.
+    table
+        For sql: write a whole query on this table, in place of one expression.
+    probabilities
+        For sql: write a whole query that also gives each class's probability.
+    max_depth
+        For text, dot and mermaid: the levels to show.
+    max_listed
+        For text and mermaid: the most categories to name on a branch.
+    gaps
+        For dict: also say where missing values go.
+    """
+    if out is None and format == "onnx" and sys.stdout.isatty():
+        raise TreewiseError("ONNX is not text. Add --out model.onnx.")
+    check_outputs([out] if out else [], [model])
+    options = {
+        "dialect": dialect,
+        "table": table,
+        "probabilities": probabilities,
+        "max_depth": max_depth,
+        "max_listed": max_listed,
+        "gaps": gaps,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    written = exports.export(load_model(model), format, **given)
+    content = written if isinstance(written, bytes) else (written.removesuffix("\n") + "\n").encode()
+    if out is None:
+        terminal.show_file(content)
+    else:
+        write_output(out, content)
+        terminal.wrote(out)

@@ -1,0 +1,83 @@
+"""A tree and its importances, as the terminal shows them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+from rich.cells import cell_len
+
+from treewise.assess.display import Block, Cell, Line, Span, Table, aside, figure, heading, percent, plural
+from treewise.assess.importance import gain_importances
+from treewise.export import text
+from treewise.tree.nodes import Tree
+
+_BRIEF_LINES = 40
+_BRIEF_LISTED = 8
+# Piped lines have their outcomes aligned only while that keeps them within this width.
+_PIPED_WIDTH = 160
+_MAX_IMPORTANCES = 10
+_BAR_WIDTH = 20
+# The terminal's own colours suit both dark and light backgrounds.
+_CLASS_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
+
+
+def title(tree: Tree) -> Line:
+    size = f"{plural(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth}"
+    return [heading("Tree"), Span(f" of {size}, grown on {plural(round(tree.rows[0]), 'row')}")]
+
+
+def whole_tree(tree: Tree, width: int | None, max_depth: int | None = None) -> Iterator[Block]:
+    lines = list(text.tree_lines(tree, max_depth))
+    yield from (title(tree), "", *_coloured(tree, lines, width))
+    yield from map(aside, text.tree_notes(tree))
+
+
+def brief_tree(tree: Tree, width: int | None, model_file: object) -> Iterator[Block]:
+    """As many whole levels as fit on a screen."""
+    depth = max(sum(level.stop <= _BRIEF_LINES for level in tree.levels) - 1, 1)
+    lines = list(islice(text.tree_lines(tree, depth, _BRIEF_LISTED), _BRIEF_LINES))
+    yield from (title(tree), "", *_coloured(tree, lines, width))
+    yield from map(aside, text.tree_notes(tree))
+    if folded := tree.n_nodes - len({line.node for line in lines}):
+        yield aside(
+            f"{folded:,} of {tree.n_nodes:,} nodes are folded. To see all: treewise show {model_file}"
+        )
+
+
+def _coloured(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iterator[Line]:
+    """Outcomes go in one column if there is room; else after each condition, or failing that under it."""
+    asked = [cell_len(line.guide + line.condition) for line in lines]
+    outcomes = [text.ARROW + line.outcome if line.outcome else "" for line in lines]
+    asked_width, outcome_width = max(asked), max(map(cell_len, outcomes))
+    aligned = asked_width + outcome_width + 2 + max(len(line.detail) for line in lines) <= (
+        width or _PIPED_WIDTH
+    )
+    for line, used, outcome in zip(lines, asked, outcomes, strict=True):
+        colour = _CLASS_COLOURS[0 if tree.is_regression else tree.label[line.node] % len(_CLASS_COLOURS)]
+        start = [aside(line.guide), Span(line.condition, "" if line.guide else "bold")]
+        before, after = (asked_width - used, outcome_width - cell_len(outcome)) if aligned else (0, 0)
+        end = [Span(" " * before), Span(outcome, f"bold {colour}"), aside(f"{' ' * after}  {line.detail}")]
+        if width and outcome and used + cell_len(f"{outcome}  {line.detail}") > width:
+            yield start
+            start = [aside(line.guide.replace("├─", "│ ").replace("└─", "  "))]
+        yield start + end
+
+
+def importances(tree: Tree, permutation: dict[str, float] | None) -> Iterator[Block]:
+    if not tree.used_features:
+        return
+    gains, names = gain_importances(tree), tree.schema.names
+    ranked = sorted(tree.used_features, key=lambda feature: -gains[feature])
+    rows: list[list[Cell]] = []
+    for feature in ranked[:_MAX_IMPORTANCES]:
+        bar = Span("█" * int(np.ceil(gains[feature] * _BAR_WIDTH)), "blue")
+        lost = (permutation or {}).get(names[feature], np.nan)
+        shuffled = figure(lost, 1) if tree.is_regression else percent(lost)
+        rows.append([names[feature], percent(gains[feature]), bar, shuffled if permutation else ""])
+    measure = f"{'R²' if tree.is_regression else 'Accuracy'} lost if shuffled"
+    yield from ("", heading("Feature importances"))
+    yield Table(["Column", "Gain", "", measure if permutation else ""], rows, "<><>")
+    if hidden := ranked[_MAX_IMPORTANCES:]:
+        yield aside(
+            f"  and {plural(len(hidden), 'more column')}, with {percent(gains[hidden].sum())} of the gain"
+        )

@@ -1,0 +1,104 @@
+"""Read the tables that commands are given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+import polars as pl
+from cyclopts import Parameter
+
+from treewise.cli.options import READING, ColumnOptions, CommonOptions
+from treewise.study.sample import Sample
+from treewise.table import roles
+from treewise.table.encode import encode_training
+from treewise.table.labels import encode_target
+from treewise.table.read import Reading, ReadOptions, read
+from treewise.table.schema import Schema, Target
+from treewise.tree.nodes import Tree
+
+
+@Parameter(name="*", group=READING)
+@dataclass(frozen=True)
+class FileOptions(ReadOptions):
+    sheet: Annotated[str | None, Parameter(metavar="NAME")] = None
+    header: Annotated[bool, Parameter(negative="--no-header")] = True
+    gaps: Annotated[tuple[str, ...] | None, Parameter(allow_leading_hyphen=True, metavar="TEXT")] = None
+
+
+DEFAULT_FILES = FileOptions()
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table that is ready to grow a tree on."""
+
+    reading: Reading
+    selection: roles.Selection
+
+    @property
+    def notes(self) -> list[str]:
+        return self.reading.notes + self.selection.notes
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample.of(self.selection.X, self.selection.y, self.selection.weights)
+
+    @cached_property
+    def categorical(self) -> list[str]:
+        offered = set(self.selection.X.columns)
+        return [name for name in self.reading.categorical if name in offered]
+
+    @cached_property
+    def schema(self) -> Schema:
+        return encode_training(self.selection.X, self.categorical).schema
+
+    @cached_property
+    def target(self) -> Target:
+        return encode_target(self.selection.y, self.selection.task, len(self.selection.y))[0]
+
+    def parameters(self, options: CommonOptions) -> dict[str, Any]:
+        """Fields of Settings."""
+        return options.parameters(self.target.classes) | {"categorical_features": self.categorical or None}
+
+    def load_like(self, source: str, files: ReadOptions) -> tuple[Sample, list[str]]:
+        """Another file of the same kind of rows, with weights if it too has them; and notes on reading it."""
+        reading = read(source, files, schema=self.schema, model_target=self.target)
+        weight = None if self.selection.weights is None else self.selection.weights.name
+        if weight is None or weight in reading.frame.columns:
+            return labelled(reading, source, self.target.name, weight)
+        sample, notes = labelled(reading, source, self.target.name, None)
+        return sample, [*notes, f"There is no column {weight!r}, so each row counts once."]
+
+
+def read_training(
+    source: str, files: ReadOptions, target: str | None, categorical: tuple[str, ...]
+) -> Reading:
+    return read(source, files, target=target, categorical="all" if "all" in categorical else categorical)
+
+
+def load_dataset(source: str, columns: ColumnOptions, files: ReadOptions) -> Dataset:
+    reading = read_training(source, files, columns.target, columns.categorical)
+    selection = roles.select(
+        reading.frame,
+        columns.target,
+        drop=columns.drop,
+        keep=columns.keep,
+        weight=columns.weight,
+        task=columns.task,
+    )
+    return Dataset(reading, selection)
+
+
+def labelled(reading: Reading, source: str, target: str, weight: str | None) -> tuple[Sample, list[str]]:
+    """The rows whose true values are known, and notes on reading them."""
+    name = roles.find_column(target, reading.frame.columns, f"with the true values in {source}")
+    rows, notes = roles.rows_with_target(reading.frame, name)
+    weights: pl.Series | None = None
+    if weight is not None:
+        weights = rows[roles.find_column(weight, rows.columns, f"to take weights from in {source}")]
+    return Sample.of(rows, rows[name], weights), reading.notes + notes
+
+
+def tested_schema(tree: Tree) -> Schema:
+    """The columns that the tree tests. Whatever the others hold in a new file, it does not matter."""
+    return Schema(tuple(tree.schema.columns[feature] for feature in tree.used_features), tree.schema.named)

@@ -1,0 +1,134 @@
+"""Results go to standard output; notes, progress and errors to standard error."""
+
+import io
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
+
+from treewise.assess.display import Block, Line, Span, lay_out, printable
+
+# Stand-ins for the glyphs that we draw with, on a console that lacks them.
+_ASCII = {"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "█": "#", "²": "2", "±": "+-", "…": "..."}
+_LINES_AT_ONCE = 1000
+
+# Takes what is being done, and the share of it that is done if that is known.
+Progress = Callable[[str, float | None], None]
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError
+
+
+@cache
+def results() -> Console:
+    return _Console()
+
+
+@cache
+def _remarks() -> Console:
+    return _Console(stderr=True)
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    """Prepare the streams for one command, and show the library's warnings as notes."""
+
+    class Notes(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            notes([record.getMessage()])
+
+    results.cache_clear()
+    _remarks.cache_clear()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    log, handler = logging.getLogger("treewise"), Notes(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+def width() -> int | None:
+    """The width of the terminal that results go to; None when they are piped."""
+    return results().width if results().is_terminal else None
+
+
+def show(blocks: Iterable[Block]) -> None:
+    _print(results(), lay_out(blocks))
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def show_file(data: bytes) -> None:
+    """Send UTF-8 text or other bytes unchanged to a pipe, and harmlessly to a terminal."""
+    if sys.stdout.isatty():
+        show(data.decode().removesuffix("\n").split("\n"))
+    else:
+        sys.stdout.buffer.write(data)
+
+
+def notes(texts: Iterable[str]) -> None:
+    for text in texts:
+        _remark(Span("Note: ", "yellow"), text)
+
+
+def wrote(path: object) -> None:
+    _remark(Span("Wrote ", "green"), str(path))
+
+
+def error(text: str) -> None:
+    _remark(Span("Error: ", "bold red"), text)
+
+
+def _remark(label: Span, text: str) -> None:
+    _print(_remarks(), [[label, Span(printable(text))]])
+
+
+def _print(console: Console, lines: Iterable[Line]) -> None:
+    lacking = {
+        ord(glyph): plain for glyph, plain in _ASCII.items() if not glyph.encode(console.encoding, "ignore")
+    }
+    lines = iter(lines)
+    while batch := list(islice(lines, _LINES_AT_ONCE)):
+        segments = [
+            Segment(span.text.translate(lacking), Style.parse(span.style))
+            for line in batch
+            for span in (*line, Span("\n"))
+        ]
+        console.print(Segments(segments), crop=False)
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """A bar that shows on a terminal while the block runs, and leaves no trace."""
+    if not _remarks().is_interactive:
+        yield lambda stage, share: None
+        return
+    from rich import progress as bars
+
+    columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TaskProgressColumn())
+    with bars.Progress(
+        *columns, console=_remarks(), transient=True, refresh_per_second=5, redirect_stdout=False
+    ) as bar:
+
+        def report(stage: str, share: float | None) -> None:
+            if [task.description for task in bar.tasks] != [stage]:
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(stage, total=None if share is None else 1)
+            bar.update(bar.task_ids[0], completed=share)
+
+        yield report

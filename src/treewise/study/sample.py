@@ -1,0 +1,36 @@
+"""Rows with their true values and weights, which can be divided into folds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from treewise.arrays import Floats, Ints
+from treewise.table.frames import Frame, as_array, as_frame_or_array, library_of
+from treewise.table.labels import encode_weights, target_cells
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    X: Any
+    y: Any
+    weights: Floats | None
+
+    @staticmethod
+    def of(X: Any, y: Any, sample_weight: Any = None) -> "Sample":
+        """Any table and any column, checked against each other."""
+        X = as_frame_or_array(X)
+        frame = Frame(X)
+        target_cells(y, frame.n_rows)
+        y = y if library_of(y) in ("pandas", "polars") else as_array(y)
+        return Sample(X, y, encode_weights(sample_weight, frame.n_rows))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Ints) -> "Sample":
+        X, y = (getattr(part, "iloc", part)[rows] for part in (self.X, self.y))
+        return Sample(X, y, None if self.weights is None else self.weights[rows])
+
+    def without_weightless_rows(self) -> "Sample":
+        return self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))

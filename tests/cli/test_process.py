@@ -1,0 +1,74 @@
+"""What only a real process shows: imports, pipes, signals and terminals."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+COMMAND = [sys.executable, "-m", "treewise"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and signals")
+
+
+def imported(*arguments, **options):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
+    log = subprocess.run(command, capture_output=True, check=True, **options).stderr.decode()
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
+
+
+def test_help_loads_nothing_heavy():
+    assert not imported("--help") & {"numpy", "polars", "matplotlib"}
+
+
+def test_a_small_run_from_standard_input_needs_no_sklearn_or_numba(penguins, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "TREEWISE_COMPILE"}
+    modules = imported(
+        "train", "-", "--target", "Species", input=penguins.read_bytes(), cwd=tmp_path, env=environment
+    )
+    assert "polars" in modules and not modules & {"sklearn", "numba", "pandas", "sqlglot"}
+    assert (tmp_path / "treewise-out/report.html").exists()
+
+
+@posix
+@pytest.mark.parametrize("command", ["show", "predict"])
+def test_a_closed_pipe_is_silent(model, penguins, command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    files = [model, penguins] if command == "predict" else [model]
+    result = subprocess.run([*COMMAND, command, *files], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_one_message(model):
+    with Path("/dev/full").open("wb") as full:
+        result = subprocess.run([*COMMAND, "show", model], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 2 and result.stderr.count("\n") == 1 and "No space" in result.stderr
+
+
+@posix
+def test_a_terminal_gets_colour_and_a_bar_and_ctrl_c_stops_it(tmp_path):
+    import pty
+
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(
+        [*COMMAND, "train", "-", "--target", "y"],
+        stdin=subprocess.PIPE,
+        stdout=terminal,
+        stderr=terminal,
+        cwd=tmp_path,
+        env={"TERM": "xterm-256color"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while b"Reading" not in shown:
+            shown += os.read(screen, 4096)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 130
+    shown += os.read(screen, 65536)
+    os.close(screen)
+    assert b"\x1b[" in shown and b"Traceback" not in shown and not list(tmp_path.iterdir())
