@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from treewise.draw.charts import plot_pruning as plot_pruning
     from treewise.draw.picture import plot as plot
     from treewise.errors import TreewiseError as TreewiseError
+    from treewise.estimators import TreeClassifier as TreeClassifier
+    from treewise.estimators import TreeRegressor as TreeRegressor
+    from treewise.estimators import from_sklearn as from_sklearn
+    from treewise.estimators import load as load
     from treewise.report import write_report as write_report
     from treewise.study.compare import compare as compare
     from treewise.table.read import read_table as read_table
@@ -21,6 +25,10 @@ __version__ = "0.1.0"
 
 # Names load on first use: scikit-learn alone takes over a second to import.
 _HOMES = {
+    "from_sklearn": "estimators",
+    "load": "estimators",
+    "TreeRegressor": "estimators",
+    "TreeClassifier": "estimators",
     "Evaluation": "assess.scores",
     "TreewiseError": "errors",
     "compare": "study.compare",

@@ -47,6 +47,11 @@ def u(index: Any) -> Any:
     return index
 
 
+def whole(number: Any) -> int:
+    """A number of any type as a signed 64-bit integer; Numba's `int` would keep a narrower type."""
+    return int(number)
+
+
 class Budget:
     """Decides when a family of kernels is worth compiling.
 
@@ -60,6 +65,11 @@ class Budget:
         """Announce work that is about to be done; return whether it runs compiled."""
         self._steps += steps
         return self.compiled
+
+    def foresee(self, steps: float) -> None:
+        """Announce a job whose parts will each `spend`, so that a long one is compiled from its start."""
+        if self._steps + steps > _INTERPRETED_STEPS:
+            self._steps += steps
 
     @property
     def compiled(self) -> bool:
@@ -112,9 +122,9 @@ def _start_numba() -> Any:
     import numba.extending
     from numba.core import event
 
-    @numba.extending.overload(u, jit_options={"forceinline": True, **_OPTIONS})  # type: ignore[untyped-decorator]
-    def _unsigned(index):  # type: ignore[no-untyped-def]
-        return lambda index: np.uint64(index)
+    options = {"forceinline": True, **_OPTIONS}
+    numba.extending.overload(u, jit_options=options)(lambda index: lambda index: np.uint64(index))
+    numba.extending.overload(whole, jit_options=options)(lambda number: lambda number: np.int64(number))
 
     class Announcer(event.Listener):  # type: ignore[misc]
         def on_start(self, event: Any) -> None:

@@ -180,19 +180,6 @@ def _recode(codes: Ints, encoded: Any) -> Array:
     return recoded
 
 
-def drop_absent_categories(features: Features) -> Features:
-    """After rows were left out: forget the categories that only those rows had."""
-    columns, changed = list(features.schema.columns), {}
-    for feature, column in enumerate(columns):
-        if column.is_category:
-            codes = np.nan_to_num(features.column(feature), nan=-1).astype(np.intp)
-            categories, codes = sorted_categories(Cells("category", codes, column.categories), column.name)
-            if categories != column.categories:
-                columns[feature] = replace(column, categories=categories)
-                changed[feature] = _recode(codes, np.arange(len(categories)))
-    return replace(features.with_columns(changed), schema=replace(features.schema, columns=tuple(columns)))
-
-
 def encode(table: Any, schema: Schema, needed: Sequence[int]) -> Features:
     """Encode the `needed` columns of new rows as `schema` says. Other columns may be absent."""
     frame = Frame(table)

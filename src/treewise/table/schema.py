@@ -58,6 +58,10 @@ class Schema:
         return tuple(column.name for column in self.columns)
 
     @cached_property
+    def most_categories(self) -> int:
+        return max(len(column.categories) for column in self.columns)
+
+    @cached_property
     def all_numbers(self) -> bool:
         return all(column.kind == "number" for column in self.columns)
 

@@ -34,7 +34,9 @@ def model_of(subject: Any) -> Model:
         return Model(subject, {})
     model = getattr(subject, "model_", subject)
     if not isinstance(model, Model):
-        raise TreewiseError(f"Expected a fitted Treewise model, got {type(subject).__name__}. Call fit first.")
+        raise TreewiseError(
+            f"Expected a fitted Treewise model, got {type(subject).__name__}. Call fit first."
+        )
     return model
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -189,9 +190,10 @@ class Tree:
 
     def sum_leaves(self, amounts: Floats) -> Floats:
         """For each node, the sum of `amounts` over the leaves at or below it."""
-        sums = np.where(self.n_children == 0, amounts, 0.0)
-        for level in self.levels[:0:-1]:
-            np.add.at(sums, self.parent[level], sums[level])
+        sums = np.array(amounts, dtype=float)
+        for below, level in pairwise(reversed(self.levels)):
+            inner = level.start + np.flatnonzero(self.n_children[level])
+            sums[inner] = np.add.reduceat(sums[below], self.first_child[inner] - below.start)
         return sums
 
     def surviving(self, cut: Bools) -> Ints:

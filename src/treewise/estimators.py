@@ -1,0 +1,268 @@
+"""The scikit-learn front: TreeClassifier and TreeRegressor."""
+
+from dataclasses import fields, replace
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from treewise import train
+from treewise.arrays import Array, Floats, Ints
+from treewise.errors import TreewiseError
+from treewise.prune import complexity
+from treewise.settings import Settings
+from treewise.table.frames import as_array, library_of
+from treewise.table.schema import Task
+from treewise.tree import predict
+from treewise.tree.model import Model
+from treewise.tree.nodes import Tree
+
+_PARAMETERS = """
+
+    Parameters
+    ----------
+    algorithm : {"auto", "id3", "c45", "cart"}
+        A set of defaults for the parameters below that are None. "auto" sizes the tree itself.
+    criterion : {"entropy", "gini", "gain_ratio", "squared_error"}
+    category_split : {"subset", "multiway"}
+        Two groups of categories, or a branch for each.
+    missing : {"learn", "fractional", "median", "mean", "mode"} or a number
+        Learn a branch for gaps, share them among the branches, or fill them.
+    prune : {"none", "cv", "pessimistic", "holdout", "early"}
+    max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf, min_impurity_decrease, ccp_alpha
+        As in scikit-learn. A given `ccp_alpha` replaces the algorithm's own pruning.
+    min_cases : float
+        The least weight in at least two branches of a split.
+    cv : int, splitter or list of (train, test); cv_rule : {"best", "1se"}
+        The folds and the rule of prune="cv".
+    confidence : float; subtree_raising : bool
+        For prune="pessimistic". A lower confidence prunes more.
+    validation_fraction : float
+        The share held out by "holdout" and "early" when `fit` gets no validation rows.
+    shrinkage : float
+        Each node's prediction is mixed with this many rows' worth of its parent's.
+    class_weight : "balanced" or {class: weight}; costs : {true class: {predicted class: cost}}
+        For classification.
+    categorical_features : "all", or a list of names or positions
+        Number columns to treat as categories. Text and boolean columns always are.
+    n_jobs : int
+        Threads. By default, all cores where that pays.
+    random_state : int
+        Seeds the folds and the held-out share. Growing a tree is not random.
+"""
+
+
+class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
+    _task: ClassVar[Task]
+    model_: Model
+
+    def __init__(
+        self,
+        algorithm: str = "auto",
+        *,
+        criterion: str | None = None,
+        category_split: str | None = None,
+        missing: str | float | None = None,
+        prune: str | None = None,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_samples_split: int | float = 2,
+        min_samples_leaf: int | float = 1,
+        min_impurity_decrease: float = 0.0,
+        min_cases: float | None = None,
+        ccp_alpha: float | None = None,
+        cv: Any = None,
+        cv_rule: str | None = None,
+        confidence: float = 0.25,
+        subtree_raising: bool = True,
+        validation_fraction: float = 0.25,
+        shrinkage: float | None = None,
+        class_weight: Any = None,
+        costs: Any = None,
+        categorical_features: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        given = locals()
+        for name in _SETTINGS:
+            setattr(self, name, given[name])
+
+    def _settings(self) -> Settings:
+        return Settings(**{name: getattr(self, name) for name in _SETTINGS})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
+        """Grow and prune a tree. `X_val` and `y_val` are the validation rows of "holdout" and "early"."""
+        if (X_val is None) != (y_val is None):
+            raise TreewiseError("Give both X_val and y_val, or neither.")
+        if y is not None and library_of(y) not in ("pandas", "polars", "pyarrow", "dask"):
+            y = as_array(y)
+            y = column_or_1d(y, warn=True) if y.ndim == 2 else y
+        settings = self._settings()
+        data = train.training_set(
+            X, y, settings, self._task, sample_weight, None if X_val is None else (X_val, y_val)
+        )
+        labels = data.target.classes
+        if len(labels) > max(len(data.y) / 2, 10) and any(isinstance(label, float) for label in labels):
+            raise TreewiseError(
+                "Unknown label type: the target looks continuous. Use TreeRegressor to predict numbers."
+            )
+        self._adopt(train.Trainer(data, settings).run().model, getattr(y, "dtype", None))
+        return self
+
+    def _adopt(self, model: Model, label_type: Any = None) -> None:
+        self.model_ = model
+        schema = model.tree.schema
+        self.n_features_in_ = len(schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        if classes := model.tree.classes:
+            as_given = isinstance(label_type, np.dtype) and label_type.kind in "biufUM"
+            self.classes_ = np.array(
+                classes, label_type if as_given else object if isinstance(classes[0], str) else None
+            )
+
+    @property
+    def tree_(self) -> Tree:
+        """The fitted tree."""
+        if "model_" not in vars(self):
+            check_is_fitted(self)
+        return self.model_.tree
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the impurity that the tree removes."""
+        from treewise.assess.importance import gain_importances
+
+        return gain_importances(self.tree_)
+
+    def get_n_leaves(self) -> int:
+        return self.tree_.n_leaves
+
+    def get_depth(self) -> int:
+        return self.tree_.max_depth
+
+    def _for_rows(self, answer: Any, X: Any) -> Any:
+        tree = self.tree_
+        return answer(tree, predict.features_for(tree, X), self.n_jobs)
+
+    def apply(self, X: Any) -> Ints:
+        """Each row's leaf. A row that is shared among branches gets the leaf with most of it."""
+        leaves: Ints = self._for_rows(predict.apply, X)
+        return leaves
+
+    def explain(self, X: Any) -> Any:
+        """Each row's path through the tree, in plain words."""
+        from treewise.assess.explain import explain
+
+        return explain(self.tree_, X)
+
+    def export(self, format: str, **options: Any) -> Any:
+        """The tree as "text", "rules", "dict", "dot", "mermaid", "sql" or "python" (str), or "onnx" (bytes)."""
+        from treewise.export import export
+
+        return export(self.tree_, format, **options)
+
+    def rules(self) -> Any:
+        """One if/then rule for each leaf, as a Polars table."""
+        from treewise.export.rules import rules_table
+
+        return rules_table(self.tree_)
+
+    def plot(self, path: str | PathLike[str] | None = None, **options: Any) -> Any:
+        """Draw the tree into a .svg, .png or .pdf file. The result shows inline in a notebook."""
+        from treewise.draw.picture import plot_tree
+
+        return plot_tree(self.tree_, path, **options)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON, for `treewise.load` and the command line."""
+        from treewise.tree.modelfile import save_model
+
+        check_is_fitted(self)
+        save_model(self.model_, path)
+
+    def pruned(self, *, alpha: float | None = None, leaves: int | None = None) -> Self:
+        """A copy whose tree is cut back to a cost-complexity alpha, or to at most this many leaves."""
+        tree = complexity.prune_to(self.tree_, alpha, leaves)
+        copy: Self = clone(self)
+        copy._adopt(
+            replace(self.model_, tree=tree, curve=None),
+            getattr(getattr(self, "classes_", None), "dtype", None),
+        )
+        return copy
+
+    def cost_complexity_pruning_path(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Any:
+        """`ccp_alphas`, with the `impurities` and `n_leaves` of each one's subtree.
+
+        It is the path of an unpruned tree grown on X and y or, without them, of the fitted tree.
+        """
+        grown = (
+            self
+            if X is None
+            else clone(self).set_params(prune="none", ccp_alpha=None).fit(X, y, sample_weight)
+        )
+        path = complexity.Path(grown.tree_)
+        impurities = np.maximum(path.total(path.risk, path.alphas), 0.0)
+        return Bunch(ccp_alphas=path.alphas, impurities=impurities, n_leaves=path.leaves(path.alphas))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+_SETTINGS = tuple(field.name for field in fields(Settings))
+
+
+class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
+    __doc__ = "A decision tree that predicts a class from numbers, text, dates and gaps." + _PARAMETERS
+    _task = "classification"
+
+    def predict(self, X: Any) -> Array:
+        """Each row's likeliest class or, with `costs`, its cheapest."""
+        positions = self._for_rows(predict.predict_encoded, X)
+        labels: Array = self.classes_.take(positions)
+        return labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probabilities, in the order of `classes_`."""
+        probabilities: Floats = self._for_rows(predict.predict_value, X)
+        return probabilities
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+
+class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
+    __doc__ = "A decision tree that predicts a number from numbers, text, dates and gaps." + _PARAMETERS
+    _task = "regression"
+
+    def predict(self, X: Any) -> Floats:
+        numbers: Floats = self._for_rows(predict.predict_encoded, X)
+        return numbers
+
+
+def from_model(model: Model) -> TreeClassifier | TreeRegressor:
+    kind = TreeRegressor if model.tree.is_regression else TreeClassifier
+    estimator = kind(**{name: value for name, value in model.settings.items() if name in _SETTINGS})
+    estimator._adopt(model)
+    return estimator
+
+
+def load(path: str | PathLike[str]) -> TreeClassifier | TreeRegressor:
+    """Open a saved model as a fitted estimator."""
+    from treewise.tree.modelfile import load_model
+
+    return from_model(load_model(path))
+
+
+def from_sklearn(tree: Any, feature_names: Any = None) -> TreeClassifier | TreeRegressor:
+    """A Treewise model that predicts exactly as a fitted scikit-learn tree does."""
+    from treewise.tree.from_sklearn import model_from_sklearn
+
+    return from_model(model_from_sklearn(tree, feature_names))

@@ -1,0 +1,87 @@
+"""Turn columns of floats into sorted entries.
+
+NumPy sorts integers with vector instructions, so each value becomes one integer: as much of an
+order-preserving key as fits, then the row and the class. Values whose keys differ only in the part
+that was cut off are put in order afterwards.
+"""
+
+from treewise.arrays import Array, Ints
+from treewise.grow.layout import CONSTANT, NUMBERS, Rows, budget, rank_at
+from treewise.grow.ordering import sort_by
+from treewise.jit import inline, u, whole
+
+_LARGEST = 2**63 - 1
+_INFINITY = 0x7FF << 52
+
+
+@budget.kernel
+def pack(rows: Rows, labels: Array, low_bits: int, columns: Ints, keys: Ints, lossless: Ints) -> int:
+    """Replace float64 bit patterns by sortable integers, keeping each whole key in `keys`.
+
+    Return the position of a column that holds an infinite value, or -1.
+    """
+    low_mask = (1 << low_bits) - 1
+    for position in range(len(columns)):
+        column, key_of = columns[position], keys[position]
+        cut_off, infinite = 0, False
+        for row in range(len(labels)):
+            bits = whole(column[u(row)])
+            size = bits & _LARGEST
+            infinite |= size == _INFINITY
+            key = (_LARGEST & ~low_mask) if size > _INFINITY else -size if bits < 0 else size
+            key_of[u(row)] = key
+            cut_off |= key
+            column[u(row)] = (key & ~low_mask) | (row << rows.class_bits) | whole(labels[u(row)])
+        if infinite:
+            return position
+        lossless[position] = (cut_off & low_mask) == 0
+    return -1
+
+
+@budget.kernel
+def rank(
+    rows: Rows, n_rows: int, low_bits: int, columns: Ints, keys: Ints, lossless: Ints, kind: Ints
+) -> None:
+    """Replace the keys of sorted columns by ranks, and mark the columns that never vary."""
+    for position in range(len(columns)):
+        column = columns[position][:n_rows]
+        _rank_column(
+            rows, low_bits, column, keys[position], lossless[position] != 0, kind[position] == NUMBERS
+        )
+        if rank_at(rows, column, 0) == rank_at(rows, column, n_rows - 1):
+            kind[position] = CONSTANT
+
+
+@inline
+def _rank_column(rows: Rows, low_bits: int, column: Ints, keys: Ints, lossless: bool, numbers: bool) -> None:
+    low_mask = (1 << low_bits) - 1
+    row_mask = low_mask >> rows.class_bits
+    start, next_rank, size = 0, 0, len(column)
+    while start < size:
+        top, end = whole(column[u(start)]) >> low_bits, start + 1
+        while end < size and whole(column[u(end)]) >> low_bits == top:
+            end += 1
+        mixed, key = False, 0
+        if top == _LARGEST >> low_bits:
+            next_rank = rows.gap_rank
+        elif not numbers:
+            next_rank = _as_code(top << low_bits)
+        elif end - start > 1 and not lossless:
+            key = whole(keys[u((column[u(start)] >> rows.class_bits) & row_mask)])
+            for at in range(start + 1, end):
+                mixed |= keys[u((column[u(at)] >> rows.class_bits) & row_mask)] != key
+        if mixed:
+            sort_by(column[start:end], keys, rows.class_bits, row_mask)
+        for at in range(start, end):
+            low = whole(column[u(at)]) & low_mask
+            if mixed:
+                previous, key = key, whole(keys[u(low >> rows.class_bits)])
+                next_rank += at > start and key != previous
+            column[u(at)] = (next_rank << rows.rank_shift) | low
+        start, next_rank = end, next_rank + 1
+
+
+@inline
+def _as_code(bits: int) -> int:
+    """The whole number whose float64 pattern is `bits`."""
+    return ((bits & (2**52 - 1)) | 2**52) >> (1075 - (bits >> 52)) if bits else 0

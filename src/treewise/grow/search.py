@@ -1,0 +1,116 @@
+"""A shard's work on one level: bring its columns' entries down, and find their best splits."""
+
+from math import inf
+
+from treewise.arrays import Floats, Ints
+from treewise.grow.categories import Groups, best_grouping
+from treewise.grow.layout import (
+    CATEGORIES,
+    CONSTANT,
+    DETAIL,
+    GAIN,
+    MERIT,
+    NUMBERS,
+    SPLIT_INFO,
+    Columns,
+    Level,
+    Move,
+    Rows,
+    Rules,
+    budget,
+    rank_at,
+)
+from treewise.grow.partition import partition
+from treewise.grow.thresholds import best_threshold
+from treewise.jit import inline, u, whole
+
+
+@budget.kernel
+def advance(
+    rules: Rules,
+    rows: Rows,
+    columns: Columns,
+    source: Ints,
+    move: Move,
+    level: Level,
+    renumbered: Ints,
+    cursor: Ints,
+    scratch: Floats,
+    to_beat: Floats,
+    findings: Floats,
+) -> None:
+    """Partition every column, and search the number columns. At the root, `move` has no parents.
+
+    `to_beat` gets the best merit at each open node, below which later columns need not look.
+    """
+    n_open, n_parents, spare = len(level.open), len(move.start) - 1, len(columns.kind)
+    for node in range(n_open):
+        to_beat[u(node)] = 0.0 if rules.must_gain else -inf
+    for position in range(len(columns.kind)):
+        feature, kind = columns.first + position, columns.kind[position]
+        before = source[columns.slot[position]]
+        if n_parents and kind != CONSTANT:
+            columns.slot[position], columns.slot[spare] = columns.slot[spare], columns.slot[position]
+        column, parent = columns.entries[columns.slot[position]], 0
+        for node in range(n_open):
+            index = whole(level.open[u(node)])
+            # A parent is partitioned just before its children are searched, while it is in cache.
+            if n_parents and kind != CONSTANT and index >= move.first_child[u(parent)]:
+                while index >= move.first_child[u(parent + 1)]:
+                    parent += 1
+                partition(rows, move, parent, level.nodes, before, column, renumbered, cursor)
+                parent += 1
+            found = (-inf, 0.0, 0.0, 0.0)
+            if kind == NUMBERS:
+                start, end = whole(level.start[u(node)]), whole(level.start[u(node + 1)])
+                found = best_threshold(
+                    rules, rows, column, start, end, level.nodes[u(index)], to_beat[u(node)], scratch
+                )
+            _record(rules, found, feature, node, to_beat, findings)
+
+
+@budget.kernel
+def search_categories(
+    rules: Rules,
+    rows: Rows,
+    columns: Columns,
+    level: Level,
+    groups: Groups,
+    to_beat: Floats,
+    findings: Floats,
+) -> None:
+    """Search the category columns. A finding's detail is 1 where gaps need a branch of their own."""
+    for position in range(len(columns.kind)):
+        column = columns.entries[columns.slot[position]]
+        for node in range(len(level.open) if columns.kind[position] == CATEGORIES else 0):
+            start, end = whole(level.start[u(node)]), whole(level.start[u(node + 1)])
+            merit, gain, split_info, _ = best_grouping(
+                rules, rows, column, start, end, level.nodes[u(level.open[u(node)])], to_beat[u(node)], groups
+            )
+            own_branch = not rules.fractional and rank_at(rows, column, end - 1) == rows.gap_rank
+            _record(
+                rules,
+                (merit, gain, split_info, 1.0 if own_branch else 0.0),
+                columns.first + position,
+                node,
+                to_beat,
+                findings,
+            )
+
+
+@inline
+def _record(
+    rules: Rules,
+    found: tuple[float, float, float, float],
+    feature: int,
+    node: int,
+    to_beat: Floats,
+    findings: Floats,
+) -> None:
+    findings[MERIT, u(feature), u(node)] = found[MERIT]
+    if found[MERIT] > -inf:
+        findings[GAIN, u(feature), u(node)] = found[GAIN]
+        findings[SPLIT_INFO, u(feature), u(node)] = found[SPLIT_INFO]
+        findings[DETAIL, u(feature), u(node)] = found[DETAIL]
+        if not rules.every_column:
+            to_beat[u(node)] = max(to_beat[u(node)], found[MERIT])

@@ -1,0 +1,69 @@
+"""Fit a column's description to the rows that really train: their categories, and a fill for gaps."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treewise.arrays import Array, Floats, Ints
+from treewise.table.encode import Features, match_categories
+from treewise.table.schema import Column, Schema, Value, show_value
+
+# "median", "mean" or "mode" (a category takes its mode under all three), or a constant.
+Fill = str | float
+
+
+def describe(
+    values: Array, column: Column, rows: Ints | None, weights: Floats | None, fill: Fill | None
+) -> Column:
+    """The column as seen in `rows` alone, with the value that `fill` stands for."""
+    values = values if rows is None else values[rows]
+    known = ~np.isnan(values)
+    values, weights = values[known].astype(np.float64), None if weights is None else weights[known]
+    if not len(values):
+        return column
+    if not column.is_category:
+        return column if fill is None else replace(column, fill=_ordered_fill(values, weights, column, fill))
+    totals = np.bincount(values.astype(np.intp), weights)
+    categories = [column.categories[code] for code in np.flatnonzero(totals)]
+    stand_in: Value | None = None
+    if isinstance(fill, str):
+        stand_in = column.categories[int(np.argmax(totals))]
+    elif fill is not None and not isinstance(categories[0], bool):
+        constant = int(fill) if float(fill).is_integer() else fill
+        stand_in = show_value(constant) if isinstance(categories[0], str) else constant
+        categories = sorted({*categories, stand_in}) if not known.all() else categories
+    code = float(categories.index(stand_in)) if stand_in in categories else None
+    return replace(column, categories=tuple(categories), fill=code)
+
+
+def _ordered_fill(values: Floats, weights: Floats | None, column: Column, fill: Fill) -> float | None:
+    if not isinstance(fill, str):
+        return float(fill) if column.kind == "number" else None
+    if fill == "mean":
+        typical = float(np.average(values, weights=weights))
+    else:
+        distinct, position = np.unique(values, return_inverse=True)
+        totals = np.bincount(position, weights)
+        below = np.cumsum(totals)
+        middle = [np.searchsorted(below, below[-1] / 2, side) for side in ("left", "right")]  # type: ignore[call-overload]
+        typical = float(distinct[np.argmax(totals)] if fill == "mode" else (distinct[middle] / 2).sum())
+    if column.kind != "number":
+        return float(np.floor(typical))
+    return typical if typical in values else float(f"{typical:.15g}")
+
+
+def conform(features: Features, schema: Schema) -> Features:
+    """Re-code categories as `schema` lists them, and put each column's fill in its gaps."""
+    changed = {}
+    for feature in features.data if isinstance(features.data, dict) else range(len(schema.columns)):
+        values, old, new = features.column(feature), features.schema.columns[feature], schema.columns[feature]
+        if new.categories != old.categories:
+            codes = np.append(match_categories(old.categories, new.categories), np.nan)
+            changed[feature] = values = codes[np.nan_to_num(values, nan=-1).astype(np.intp)]
+        if new.fill is not None and (gaps := np.isnan(values)).any():
+            changed[feature] = np.where(gaps, np.float64(new.fill), values)
+    return replace(features.with_columns(changed), schema=schema)
+
+
+def has_gaps(values: Array) -> bool:
+    return bool(np.isnan(values).any())

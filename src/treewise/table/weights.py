@@ -1,0 +1,65 @@
+"""Row weights, class weights and misclassification costs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from treewise.arrays import Array, Floats
+from treewise.errors import TreewiseError, suggestion
+from treewise.table.encode import match_categories
+from treewise.table.schema import Target, show_value
+
+
+def with_class_weights(weights: Floats | None, class_weight: Any, target: Target, y: Array) -> Floats | None:
+    """Row weights times class weights: "balanced", or a weight for some classes by name."""
+    if class_weight is None:
+        return weights
+    if isinstance(class_weight, Mapping):
+        by_class = np.ones(len(target.classes))
+        for label, weight in _by_class(class_weight, target, "class_weight").items():
+            by_class[label] = _amount(weight, "class_weight")
+    elif isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(y, weights, len(target.classes))
+        by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+    else:
+        raise TreewiseError(
+            f'class_weight must be "balanced" or a dict of weights by class; got {class_weight!r}.'
+        )
+    combined: Floats = by_class[y] * (1.0 if weights is None else weights)
+    if not combined.any():
+        raise TreewiseError("Every weight is zero, so there are no rows to learn from.")
+    return combined
+
+
+def cost_matrix(costs: Any, target: Target) -> Floats | None:
+    """`{true class: {predicted class: cost}}` as a matrix. Mistakes that it leaves out cost 1."""
+    if costs is None:
+        return None
+    if isinstance(costs, Mapping) and all(isinstance(key, tuple) and len(key) == 2 for key in costs):
+        costs = {true: {key[1]: cost for key, cost in costs.items() if key[0] == true} for true, _ in costs}
+    if not isinstance(costs, Mapping) or not all(isinstance(row, Mapping) for row in costs.values()):
+        raise TreewiseError(f"costs must look like {{true class: {{predicted class: cost}}}}; got {costs!r}.")
+    matrix = 1.0 - np.eye(len(target.classes))
+    for true, row in _by_class(costs, target, "costs").items():
+        for predicted, cost in _by_class(row, target, "costs").items():
+            matrix[true, predicted] = _amount(cost, "costs")
+    if len(target.classes) > 1 and not matrix.any():
+        raise TreewiseError("Every cost is zero, so no prediction is better than another.")
+    return matrix if matrix.any() else None
+
+
+def _by_class(by_name: Mapping[Any, Any], target: Target, setting: str) -> dict[int, Any]:
+    by_position = {}
+    for name, value in by_name.items():
+        if np.isnan(position := match_categories([name], target.classes)[0]):
+            hint = suggestion(str(name), map(show_value, target.classes))
+            raise TreewiseError(f"{setting} names {name!r}, which is not a class of {target.name!r}.{hint}")
+        by_position[int(position)] = value
+    return by_position
+
+
+def _amount(value: Any, setting: str) -> float:
+    if not (isinstance(value, int | float | np.integer | np.floating) and 0 <= value < 1e100):
+        raise TreewiseError(f"{setting} must hold numbers that are finite and not negative; got {value!r}.")
+    return float(value)
