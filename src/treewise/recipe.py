@@ -85,7 +85,7 @@ def recipe_for(settings: Settings, target: Target) -> Recipe:
     return recipe
 
 
-def plan_for(settings: Settings, recipe: Recipe, target: Target, n_rows: int, every_column: bool) -> Plan:
+def plan_for(settings: Settings, recipe: Recipe, target: Target, n_rows: int, show_working: bool) -> Plan:
     gain_ratio = recipe.criterion == "gain_ratio"
     rules = Rules(
         n_classes=len(target.classes) + (len(target.classes) == 1),
@@ -100,7 +100,8 @@ def plan_for(settings: Settings, recipe: Recipe, target: Target, n_rows: int, ev
         cut_penalty=float(recipe.cut_penalty),
         level_penalty=float(recipe.level_penalty),
         must_gain=recipe.cut_penalty > 0,
-        every_column=every_column or gain_ratio,
+        every_column=show_working or gain_ratio,
+        show_working=show_working,
     )
     max_depth = inf if settings.max_depth is None else int(settings.max_depth)
     return Plan(

@@ -103,7 +103,7 @@ class Trainer:
             weights = weights / self._unit
         self._weights = None if weights is None or ((weights == 0) | (weights == 1)).all() else weights
         self._weight = n_rows if weights is None else float(weights.sum())
-        self.plan = plan_for(settings, self._recipe, data.target, n_rows, every_column=observer is not None)
+        self.plan = plan_for(settings, self._recipe, data.target, n_rows, show_working=observer is not None)
         self.source = self._conformed_source()
         features = dict.fromkeys(range(len(self.source.schema.columns)), ())
         self._shared = self.plan.rules.fractional and any(

@@ -64,6 +64,7 @@ class Rules(NamedTuple):
     level_penalty: float  # bits charged for each category placed in a subset
     must_gain: bool  # refuse a split whose merit is not positive
     every_column: bool  # find each column's best split, even where another is already better
+    show_working: bool  # find it even where its penalty rules it out
 
 
 class Rows(NamedTuple):
