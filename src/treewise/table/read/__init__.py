@@ -15,7 +15,7 @@ from treewise.table.encode import categorical_positions
 from treewise.table.read.account import Account
 from treewise.table.read.columns import Typist
 from treewise.table.read.grid import Grid, Request
-from treewise.table.read.names import match_names, name_columns
+from treewise.table.read.names import by_order, match_names, name_columns
 from treewise.table.read.options import ReadOptions
 from treewise.table.read.reading import ColumnReport, Reading
 from treewise.table.read.sources import Source, load, read_grid
@@ -52,7 +52,7 @@ def read(
         account,
         expected=[*([target] if target else []), *(known or ())],
         keep_empty_rows=schema is not None,
-        parse_decimals=schema is None and not asked,
+        parse_numbers=schema is None and not asked,
     )
     data = load(source)
     grid = read_grid(data, request)
@@ -60,16 +60,18 @@ def read(
         raise TreewiseError("The file has a header but no rows of data.")
     names = name_columns(grid, request)
     if schema is not None:
-        names = match_names(_by_schema_order(names, schema, options), request.expected, account)
-    frame = pl.DataFrame({name: grid.cells.to_series(position) for position, name in names.items()})
-    chosen = _categorical_names(asked, frame.columns, target)
-    declared = {name for position, name in names.items() if position in grid.declared}
-    frame = Typist(grid, request, known, chosen, target).typed(frame, declared)
+        names = match_names(
+            names if options.header else by_order(names, schema.names, account), request.expected, account
+        )
+        if not schema.named and set(schema.names).isdisjoint(names.values()):
+            known = None  # a model without names takes the columns by position, once they are typed
+    chosen = _categorical_names(asked, list(names.values()), target)
+    frame = Typist(grid, request, known, chosen, target).typed(names)
     header = grid.header if options.header else list(names.values())
 
     def load_cells() -> pl.DataFrame:
-        has_parsed = grid.delimiter is not None and pl.Float64 in grid.cells.dtypes
-        again = replace(request, account=Account(), parse_decimals=False)
+        has_parsed = grid.delimiter is not None and set(grid.cells.dtypes) != {pl.String}
+        again = replace(request, account=Account(), parse_numbers=False)
         return _labelled(read_grid(data, again) if has_parsed else grid, names)
 
     return Reading(
@@ -127,14 +129,6 @@ def _known_columns(schema: Schema, target: Target | None) -> dict[str, Column]:
     if target is not None:
         known[target.name] = Column(target.name, "category" if target.classes else "number", target.classes)
     return known
-
-
-def _by_schema_order(names: dict[int, str], schema: Schema, options: ReadOptions) -> dict[int, str]:
-    """Where the file or the model has no names, columns can only be matched by position."""
-    nameless = not (options.header and schema.named) and set(schema.names).isdisjoint(names.values())
-    if nameless and len(names) == len(schema.names):
-        return dict(zip(names, schema.names, strict=True))
-    return names
 
 
 def _categorical_names(asked: list[str], names: Sequence[str], target: str | None) -> tuple[str, ...]:

@@ -41,7 +41,7 @@ def read_arff(text: str) -> Grid:
             raise TreewiseError(f"Line {number} should be an @attribute or @data, but is {quoted(line)}.")
     rows = {number: _row(_tokens(line), zeros, number) for number, line in lines}
     columns = [pl.Series(column, dtype=pl.String) for column in zip(*rows.values(), strict=True)]
-    return Grid(names, by_position(columns), np.array(list(rows)), declared=frozenset(declared))
+    return Grid(names, by_position(columns), np.array(list(rows)), ",", frozenset(declared))
 
 
 def _tokens(line: str) -> list[str]:

@@ -9,11 +9,28 @@ import polars as pl
 from treewise.table.read.account import Account, listing, quoted
 from treewise.table.read.cells import GAPS, folded, parse_number, tidy
 from treewise.table.read.options import ReadOptions
+from treewise.table.read.parsed import counts_of
 
 _REGIONS = {"EU", "EMEA", "APAC", "LATAM", "AMER", "MEA", "MENA", "ANZ", "APJ", "ROW", "ASIA", "EUROPE"}
 _TWO_LETTER_WORDS = {"NO", "OK", "ON", "UP", "HI", "LO", "SI", "JA"}
 # AA, Aa and aa: here case is the meaning.
 _GENOTYPE = re.compile(r"(?:([a-z])\1/?)+|([a-z])/\2")
+# With more different values than this, a column holds names or free text, not levels with stray spellings.
+_MOST_LEVELS = 100_000
+_UNTIDY = r"^\s|\s$|^$|[\p{M}\p{Cc}\p{Cf}\xa0]"
+
+
+def levels_to_check(
+    columns: Sequence[pl.Series], gaps: Collection[str] | None, every: bool
+) -> list[list[str]]:
+    """Each column's distinct values. In free text, unless `every`, only those that may need cleaning."""
+    narrowed = [
+        column.filter(column.str.contains(_UNTIDY) | (column.is_in({*GAPS, *(gaps or ())})))
+        if not every and len(column) > _MOST_LEVELS and column.approx_n_unique() > _MOST_LEVELS
+        else column
+        for column in columns
+    ]
+    return [column.drop_nulls().unique().to_list() for column in narrowed]
 
 
 def clean_categories(
@@ -33,7 +50,7 @@ def clean_categories(
     joined: dict[str, str] = {}
     if not options.keep_spellings and len(set(map(folded, levels))) < len(levels):
         counts: Counter[str] = Counter()
-        for cell, count in cells.drop_nulls().rename("cell").value_counts().rows():
+        for cell, count in counts_of(cells).items():
             counts[meanings[cell] or ""] += count
         joined = _stray_spellings({level: counts[level] for level in sorted(levels)}, cells.name, account)
     return _changed(

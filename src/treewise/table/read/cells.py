@@ -59,6 +59,8 @@ def parse_number(cell: str) -> Number | None:
     text = cell.strip() if cell.isascii() else unicodedata.normalize("NFKC", tidy(cell))
     text = text.replace("−", "-").replace("–", "-")
     in_brackets = text.startswith("(") and text.endswith(")")  # an accountant's minus
+    if text.endswith("-") and "." in text.replace(",", "."):  # a ledger's minus; 3- may be a grade
+        text = "-" + text[:-1]
     if not (match := _NUMBER.fullmatch(text[1:-1] if in_brackets else text)):
         infinity = _INFINITY.fullmatch(text)
         return Number(value := float(f"{infinity[1]}inf"), value) if infinity else None

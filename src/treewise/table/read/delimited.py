@@ -25,9 +25,11 @@ from treewise.table.read.options import DELIMITER_NAMES
 
 HEAD_BYTES = 100_000
 _HEAD_ROWS = 40
+_BLOCK = 2**18
 # On a tie the comma loses, as it may be a decimal mark.
 _DELIMITERS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\1*\s*', re.IGNORECASE)
+_WHOLE = re.compile(r"(?:(?:-?[0-9]{1,15})?\n)*+")
 _DECIMALS = re.compile(r"(?:(?:-?\d*\.?\d+(?:[eE][+-]?\d+)?)?\n)*+")
 
 csv.field_size_limit(2**31 - 1)
@@ -124,16 +126,18 @@ def _read_regular(
 ) -> Grid | None:
     """The rows after the first `skip` lines, or None if Polars cannot make them out."""
     text: dict[str, type[pl.DataType]] = dict.fromkeys(map(str, range(layout.width)), pl.String)
-    decimals = _decimal_columns(head, layout.width, request)
-    for gaps in (decimals, {}) if decimals else ({},):
+    numbers, gaps = _number_columns(head, layout.width, request)
+    if pl.Int64 in numbers.values() and _has_leading_zeros(data, delimiter):
+        numbers = {name: dtype for name, dtype in numbers.items() if dtype != pl.Int64}
+    for types in (numbers, {}) if numbers else ({},):
         with suppress(pl.exceptions.PolarsError):
             cells = pl.read_csv(
                 data,
                 has_header=False,
                 skip_lines=skip,
                 separator=delimiter,
-                schema=text | dict.fromkeys(gaps, pl.Float64),
-                null_values={name: gap for name, gap in gaps.items() if gap} or None,
+                schema=text | types,
+                null_values={name: gaps[name] for name in types if gaps[name]} or None,
             )
             # Polars fills a short row with gaps, so a gap in the last column needs a second look.
             if cells.to_series(-1).has_nulls():
@@ -141,25 +145,43 @@ def _read_regular(
             else:
                 widths = np.full(cells.height, layout.width)
             if len(widths) == cells.height:
-                return trimmed_grid(cells, widths, layout, request)
+                parsed_gaps = {int(name): gaps[name] for name in types if gaps[name]}
+                return replace(trimmed_grid(cells, widths, layout, request), parsed_gaps=parsed_gaps)
     return None
 
 
-def _decimal_columns(head: Sequence[Row], width: int, request: Request) -> dict[str, str]:
-    """The columns whose first rows can only be numbers with a decimal point, and how each spells a gap."""
+def _number_columns(
+    head: Sequence[Row], width: int, request: Request
+) -> tuple[dict[str, type[pl.DataType]], dict[str, str]]:
+    """The types of the columns whose first rows can only be plain numbers, and how each spells a gap."""
     options = request.options
-    if not request.parse_decimals or options.decimal == "," or options.gaps is not None:
-        return {}
-    found = {}
+    types: dict[str, type[pl.DataType]] = {}
+    gaps = {}
+    if not request.parse_numbers or options.decimal == "," or options.gaps is not None:
+        return {}, {}
     for position, column in enumerate(zip(*(row for row in head if len(row) == width), strict=True)):
-        gap = min(GAPS.intersection(column), default="")
-        cells = [cell for cell in column if cell != gap]
-        numbers = (parse_number(cell) for cell in cells if "." in cell)
-        if _DECIMALS.fullmatch("\n".join(cells) + "\n") and any(
-            number and number.proven_mark for number in numbers
-        ):
-            found[str(position)] = gap
-    return found
+        name = str(position)
+        gaps[name] = min(GAPS.intersection(column), default="")
+        cells = [cell for cell in column if cell != gaps[name]]
+        text = "\n".join(cells) + "\n"
+        fractions = (parse_number(cell) for cell in cells if "." in cell)
+        if any(cells) and _WHOLE.fullmatch(text):
+            types[name] = pl.Int64
+        elif _DECIMALS.fullmatch(text) and any(number and number.proven_mark for number in fractions):
+            types[name] = pl.Float64
+    return types, gaps
+
+
+def _has_leading_zeros(data: bytes, delimiter: str) -> bool:
+    """Whether any cell starts as 007 does, which would be lost in a number."""
+    codes = np.frombuffer(data, np.uint8)
+    for start in range(0, len(codes), _BLOCK):
+        block = codes[start : start + _BLOCK + 2]
+        before = block[:-2]
+        starts_cell = (before == ord(delimiter)) | (before == ord("\n")) | (before == ord('"'))
+        if (starts_cell & (block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)).any():
+            return True
+    return False
 
 
 def _row_widths(data: bytes, skip: int, delimiter: str) -> Ints:

@@ -36,8 +36,8 @@ class Request:
     expected: Collection[str] = ()
     # Rows to predict keep their places, even those with every cell empty.
     keep_empty_rows: bool = False
-    # Whether a column of plain decimals may skip the stage of being text.
-    parse_decimals: bool = False
+    # Whether a column of plain numbers may skip the stage of being text.
+    parse_numbers: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +47,13 @@ class Grid:
     cells: pl.DataFrame
     # Each row's line in the file, as a spreadsheet would number it. None where a format has no lines.
     lines: Ints | None = None
-    # None for the formats in which a number's decimal mark is never in doubt.
     delimiter: str | None = None
     # The positions of the columns that the file itself declares to be categories.
-    declared: frozenset[int] = field(default_factory=frozenset)
+    declared: frozenset[int] = frozenset()
+    # The texts of a workbook's cells that are stored as fractions, so that their points are decimal points.
+    stored_numbers: frozenset[str] = frozenset()
+    # For each position that is already parsed as numbers, the spelling that was taken for a gap.
+    parsed_gaps: dict[int, str] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         return f"row {row + 1}" + ("" if self.lines is None else f" (line {self.lines[row]})")
@@ -187,8 +190,8 @@ def _ragged(lines: Ints, found: int, expected: int) -> TreewiseError:
 
 def _rows_equal_to(cells: pl.DataFrame, texts: Row) -> Ints:
     rows: Ints = np.arange(cells.height)
-    for position, text in enumerate(texts):
-        column = cells.to_series(position)
+    # Numbers are quicker to rule out than text.
+    for column, text in sorted(zip(cells, texts, strict=False), key=lambda pair: pair[0].dtype == pl.String):
         column = column if len(rows) == len(column) else column.gather(rows)
         if column.dtype == pl.String:
             rows = rows[(column.str.strip_chars().fill_null("") == text.strip()).to_numpy()]

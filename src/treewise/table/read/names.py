@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -77,3 +77,11 @@ def match_names(names: dict[int, str], wanted: Collection[str], account: Account
         pairs = listing([f"{names[position]!r} as {name!r}" for position, name in renamed.items()])
         account.note(f"Matched column names that differ only in case or spacing: {pairs}.")
     return names | renamed
+
+
+def by_order(names: dict[int, str], wanted: Sequence[str], account: Account) -> dict[int, str]:
+    """A model's names for the columns of a file without a header, if there are just as many."""
+    if len(names) != len(wanted) or not set(wanted).isdisjoint(names.values()):
+        return names
+    account.note(f"Took the columns to be {listing([repr(name) for name in wanted])}, in that order.")
+    return dict(zip(names, wanted, strict=True))

@@ -4,16 +4,16 @@ Polars casts the plain cells of all columns at once. Only the distinct cells tha
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from treewise.table.read.account import quoted
 from treewise.table.read.cells import Number, parse_number
-from treewise.table.read.grid import by_position
+from treewise.table.read.grid import Grid, by_position
 from treewise.table.read.options import DecimalMark, ReadOptions
-from treewise.table.read.parsed import Parsed, translated
+from treewise.table.read.parsed import Parsed, counts_of, translated
 
 # Beyond this, neighbouring whole numbers are the same float.
 EXACT_WHOLE = 2**53
@@ -24,114 +24,114 @@ class NumberReader:
 
     def __init__(
         self,
-        frame: pl.DataFrame,
-        samples: Mapping[str, Sequence[str]],
-        delimiter: str | None,
+        columns: Sequence[pl.Series],
+        samples: Mapping[str, Collection[str]],
+        grid: Grid,
         options: ReadOptions,
     ) -> None:
-        """`samples` has some cells of each column that may be read."""
-        self._frame, self._delimiter, self._chosen = frame, delimiter, options.decimal
-        self._gaps = options.gaps
-        self._proven = {name: next(iter(_proofs(sample)), None) for name, sample in samples.items()}
-        marks = {mark for mark in self._proven.values() if mark} | (
-            {"."} if pl.Float64 in frame.dtypes else set()
+        """`samples` has some cells of each of the `columns`, and of the file's other columns of numbers."""
+        self._grid, self._chosen, self._gaps = grid, options.decimal, options.gaps or ()
+        self._proven = {name: _proof(sample) for name, sample in samples.items()}
+        # A workbook's own numbers say nothing of how its user types them.
+        typed_in = (set(sample) - grid.stored_numbers for sample in samples.values())
+        self._file_marks = set(map(_proof, typed_in) if grid.stored_numbers else self._proven.values()) - {
+            None
+        }
+        if grid.delimiter and pl.Float64 in grid.cells.dtypes:
+            self._file_marks.add(".")
+        casts = (
+            self._cast(pl.nth(position), column.name, samples[column.name])
+            for position, column in enumerate(columns)
         )
-        self._file_marks = marks if delimiter else set()
-        casts = (self._cast(pl.col(str(position)), *item) for position, item in enumerate(samples.items()))
-        self._plain = dict(
-            zip(samples, by_position([frame[name] for name in samples]).select(casts), strict=True)
-        )
+        plain = by_position(columns).select(casts)
+        self._plain = {
+            column.name: cast.alias(column.name) for column, cast in zip(columns, plain, strict=True)
+        }
 
-    def _cast(self, cells: pl.Expr, name: str, sample: Sequence[str]) -> pl.Expr:
+    def _cast(self, cells: pl.Expr, name: str, sample: Collection[str]) -> pl.Expr:
         """The cells that can be read without a closer look, and null for the rest."""
         if any(cell != cell.strip() for cell in sample):
             cells = cells.str.strip_chars()
         mark = self._chosen or self._proven[name]
         if mark == ",":
             cells = cells.str.replace_many([",", "."], [".", "!"])
-        elif mark is None and ("," in self._file_marks or self._delimiter not in (",", None)):
+        elif mark is None and ("," in self._file_marks or self._grid.delimiter != ","):
             cells = cells.cast(pl.Int64, strict=False)
         return cells.cast(pl.Float64, strict=False)
 
-    def read(self, name: str) -> Parsed:
-        cells, plain = self._frame[name], self._plain.pop(name).alias(name)
+    def read(self, cells: pl.Series) -> Parsed:
+        plain = self._plain.pop(cells.name)
         if self._gaps:
             plain = plain.set(cells.str.strip_chars().is_in(self._gaps).fill_null(False), None)
-        if plain.null_count() == cells.null_count():
-            return Parsed(plain, guesses=_mark_guesses(self._chosen or self._proven[name]))
-        rest = cells.filter(plain.is_null()).drop_nulls().unique(maintain_order=True).to_list()
-        numbers = self._parse(rest)
-        if not numbers:
-            return Parsed(plain, rest, _mark_guesses(self._chosen or self._proven[name]))
+        rest = []
+        if plain.null_count() > cells.null_count():
+            rest = cells.filter(plain.is_null()).drop_nulls().unique(maintain_order=True).to_list()
+        if not (numbers := self._parse(rest)):
+            return Parsed(plain, rest, _mark_guesses(self._chosen or self._proven[cells.name]))
         # Some numbers are written in another style, which may change what the plain ones mean.
-        counts = dict(
-            cells.drop_nulls().rename("cell").to_frame().group_by("cell", maintain_order=True).len().rows()
-        )
+        counts = counts_of(cells)
         numbers |= self._parse(cell for cell in counts if cell not in numbers)
         parsed = Parsed(plain)
         numbers = _in_one_unit(numbers, counts, parsed)
-        mark = self._decimal_mark(numbers, counts, parsed)
-        meanings = {cell: self._value(cell, number, mark) for cell, number in numbers.items()}
+        stored = self._grid.stored_numbers
+        mark = self._decimal_mark(
+            {cell: number for cell, number in numbers.items() if cell not in stored}, parsed
+        )
+        meanings = {cell: number.value("." if cell in stored else mark) for cell, number in numbers.items()}
         parsed.values = translated(cells, meanings, pl.Float64())
         parsed.unread = [cell for cell in counts if cell not in numbers]
         return parsed
 
     def _parse(self, cells: Iterable[str]) -> dict[str, Number]:
-        gaps = self._gaps or ()
-        return {cell: number for cell in cells if (number := parse_number(cell)) and cell.strip() not in gaps}
-
-    def _value(self, cell: str, number: Number, mark: DecimalMark) -> float | None:
-        # A workbook's own numbers arrive with points, even among typed-in text with commas.
-        return number.value("." if self._delimiter is None and "," not in cell else mark)
-
-    def _decimal_mark(
-        self, numbers: dict[str, Number], counts: dict[str, int], parsed: Parsed
-    ) -> DecimalMark:
-        proofs = {
-            number.proven_mark: cell for cell, number in reversed(numbers.items()) if number.proven_mark
+        return {
+            cell: number
+            for cell in cells
+            if (number := parse_number(cell)) and cell.strip() not in self._gaps
         }
+
+    def _decimal_mark(self, numbers: dict[str, Number], parsed: Parsed) -> DecimalMark:
+        """The mark for cells such as 1,234: as chosen, or as the column, the file or the delimiter shows."""
+        proofs = {number.proven_mark: cell for cell, number in numbers.items() if number.proven_mark}
         if len(proofs) > 1:
             parsed.notes.append(
                 f"Read both points and commas as decimal marks, as in {quoted(proofs['.'])} and {quoted(proofs[','])}."
             )
-        unclear = [cell for cell, number in numbers.items() if number.is_ambiguous]
-        if self._delimiter is None:
-            unclear = [cell for cell in unclear if "," in cell]
-        mark = self._chosen or _only(proofs) or (None if proofs else _only(self._file_marks))
-        if mark is None and unclear and not proofs and self._is_point_by_custom(unclear, counts):
-            mark = "."
-        if unclear and mark is None:
-            number = numbers[unclear[0]]
+        unclear = next((cell for cell, number in numbers.items() if number.is_ambiguous), None)
+        if mark := self._chosen or _only(proofs):
+            parsed.guesses += _mark_guesses(mark)
+            return mark
+        if unclear is None:
+            return "."
+        number = numbers[unclear]
+        mark = None if proofs else _only(self._file_marks) or self._customary_mark(numbers)
+        if mark is None:
             parsed.doubt = (
-                f"{quoted(unclear[0])} could be {number.with_point:.15g} or {number.with_comma:.15g}, and the rest of "
+                f"{quoted(unclear)} could be {number.with_point:.15g} or {number.with_comma:.15g}, and the rest of "
                 "the file does not say which. Pass --decimal . for the first or --decimal , for the second."
             )
-        elif unclear and not (self._chosen or proofs) and (mark == "," or "," in unclear[0]):
-            value = numbers[unclear[0]].value(mark or ".")
+        elif mark == "," or "," in unclear:
             parsed.notes.append(
-                f"Read {quoted(unclear[0])} as {value:.15g}. If that is wrong, pass --decimal."
+                f"Read {quoted(unclear)} as {number.value(mark):.15g}. If that is wrong, pass --decimal."
             )
-        else:
-            parsed.guesses += _mark_guesses(mark if proofs else None)
         return mark or "."
 
-    def _is_point_by_custom(self, unclear: list[str], counts: dict[str, int]) -> bool:
-        """Whether the delimiter settles it: those who write decimal commas do not put commas between cells."""
-        if self._delimiter == ",":
-            return True
+    def _customary_mark(self, cells: Collection[str]) -> DecimalMark | None:
+        """Those who write decimal commas put semicolons between cells, and hardly ever commas."""
+        if self._grid.delimiter == ";" or "," in self._file_marks:
+            return None
         # 950 beside 1.200 suggests thousands. A decimal would have been 950.000, or 1.2.
-        mixed = any(cell.strip().isdecimal() for cell in counts)
-        return self._delimiter != ";" and not mixed and not any("," in cell for cell in unclear)
+        is_suspect = any("," in cell or cell.strip().isdecimal() for cell in cells)
+        return "." if self._grid.delimiter == "," or not is_suspect else None
 
 
-def _only(marks: Iterable[str | None]) -> DecimalMark | None:
+def _only(marks: Iterable[DecimalMark | None]) -> DecimalMark | None:
     found = set(marks)
-    return "." if found == {"."} else "," if found == {","} else None
+    return found.pop() if len(found) == 1 else None
 
 
-def _proofs(cells: Iterable[str]) -> Iterable[DecimalMark]:
+def _proof(cells: Iterable[str]) -> DecimalMark | None:
     numbers = (parse_number(cell) for cell in cells if "." in cell or "," in cell)
-    return (number.proven_mark for number in numbers if number and number.proven_mark)
+    return next((number.proven_mark for number in numbers if number and number.proven_mark), None)
 
 
 def _mark_guesses(mark: DecimalMark | None) -> list[str]:
@@ -182,7 +182,7 @@ def code_reason(cells: pl.Series, values: pl.Series) -> str | None:
     if not values.dtype.is_integer():
         return None
     zeros = np.count_nonzero(array == 0)
-    if not zeros and cells[0] == str(values[0]) and not cells.str.starts_with("0").any():
+    if cells.str.strip_chars_start().str.starts_with("0").sum() == (cells == "0").sum():
         return None
     digits = cells.filter(values.is_not_null()).str.strip_chars()
     padded = digits.filter(digits.str.contains(r"^0\d+$"))

@@ -27,3 +27,11 @@ def translated(cells: pl.Series, meanings: Mapping[str, object], dtype: pl.DataT
     return cells.replace_strict(
         pl.Series(list(meanings), dtype=pl.String), new, default=None, return_dtype=dtype
     )
+
+
+def counts_of(cells: pl.Series) -> dict[str, int]:
+    """How often each cell occurs, in the order of the file."""
+    present = cells.drop_nulls()
+    return dict(
+        zip(present.unique(maintain_order=True).to_list(), present.unique_counts().to_list(), strict=True)
+    )

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from treewise.table.schema import Kind, show_value
 
 _EXAMPLES = 3
-_EXAMPLE_ROWS = 1000
+_EXAMPLE_ROWS = 300
 
 
 @dataclass(frozen=True)
@@ -43,22 +45,27 @@ class Reading:
 
     @cached_property
     def columns(self) -> list[ColumnReport]:
-        distinct = self.frame.select(pl.all().n_unique()).row(0)
-        examples = self.frame.head(_EXAMPLE_ROWS).select(
-            pl.all().drop_nulls().unique(maintain_order=True).head(_EXAMPLES).implode()
-        )
         categorical = set(self.categorical)
         return [
             ColumnReport(
                 column.name,
                 "category" if column.name in categorical else kind_of(column.dtype),
                 column.null_count(),
-                count - column.has_nulls(),
-                tuple(map(show_value, values or column.drop_nulls().head(1))),
+                _count_distinct(present := column.drop_nulls()),
+                tuple(
+                    map(show_value, islice(dict.fromkeys(present.head(_EXAMPLE_ROWS).to_list()), _EXAMPLES))
+                ),
                 tuple(self.column_guesses.get(column.name, ())),
             )
-            for column, count, values in zip(self.frame, distinct, examples.row(0), strict=True)
+            for column in self.frame
         ]
+
+
+def _count_distinct(values: pl.Series) -> int:
+    if values.is_empty() or not values.dtype.is_numeric():
+        return values.n_unique()
+    ordered = np.sort(values.to_numpy())  # several times quicker than hashing
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def kind_of(dtype: pl.DataType) -> Kind:

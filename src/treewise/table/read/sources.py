@@ -86,17 +86,21 @@ def read_grid(data: bytes, request: Request) -> Grid:
 def _as_utf8(data: bytes, request: Request) -> bytes:
     encoding = request.options.encoding
     if encoding is None:
-        # Plain ASCII says nothing about the encoding, so look well past the first block that has more.
-        blocks = range(0, len(data), _BLOCK)
-        plain = next((start for start in blocks if not data[start : start + _BLOCK].isascii()), 0)
+        # Plain ASCII needs no decoding and says nothing of the encoding, so chardet must look past it.
+        starts = range(0, len(data), _BLOCK)
+        plain = next((start for start in starts if not _is_plain(data[start : start + _BLOCK])), None)
+        if plain is None:
+            return data
         encoding = chardet.detect(data, max_bytes=plain + 2 * _BLOCK, prefer_superset=True)["encoding"]
         if encoding is None:
             raise TreewiseError(f"The file holds binary data, not a table. {_FORMATS}")
-        if data.isascii() and not encoding.lower().startswith("utf-"):
-            encoding = "utf-8"
         tell = request.account.guess if encoding.lower().startswith("utf") else request.account.note
         tell(f"Read the text as {encoding}. If it looks garbled, pass --encoding.")
     return data if encoding.lower() in ("utf-8", "utf-8-sig") else data.decode(encoding).encode()
+
+
+def _is_plain(block: bytes) -> bool:
+    return block.isascii() and b"\0" not in block
 
 
 def _read_parquet(data: bytes, request: Request) -> Grid:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -27,7 +28,9 @@ def read_workbook(data: bytes, request: Request) -> Grid:
     # Empty columns to the left would hide where titles and footers start.
     margin = sheet.start[1] if sheet.start else 0
     rows = [list(map(_as_text, row[margin:])) for row in values]
-    return grid_from_rows(rows, find_layout(rows, request), request)
+    fractions = (cell for row in values for cell in row if isinstance(cell, float) and not cell.is_integer())
+    grid = grid_from_rows(rows, find_layout(rows, request), request)
+    return replace(grid, stored_numbers=frozenset(map(_as_text, fractions)))
 
 
 def _choose_sheet(book: CalamineWorkbook, request: Request) -> str:
