@@ -1,6 +1,7 @@
 """Trees of many shapes, for the tests of pictures and of the report."""
 
 from datetime import date, datetime, timedelta
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -40,6 +41,7 @@ def mixed_table(seed, rows=150):
     return X, pl.Series("y", [AWKWARD[int(value // 6) % 3] for value in signal]), pl.Series("y", signal)
 
 
+@cache
 def chain(rows=2400):
     X, y = np.arange(rows)[:, None], np.arange(rows) % 2
     return grow(X, y), X, y

@@ -55,6 +55,7 @@ def test_files_are_the_same_every_time(tennis, tmp_path, suffix, start):
     tw.plot(tennis[0], second)
     assert first.read_bytes().startswith(start)
     assert first.read_bytes() == second.read_bytes()
+    assert b"CreationDate" not in first.read_bytes()
 
 
 @pytest.mark.parametrize("algorithm", ["id3", "c45", "cart"])

@@ -42,8 +42,10 @@ def literal(ax: "Axes", texts: Iterable[str]) -> dict[str, Any]:
     return properties
 
 
-def name_axes(ax: "Axes", title: str, x: str, y: str, properties: dict[str, Any]) -> None:
-    ax.set_title(title, loc="left", fontsize=11, color=palette.INK, pad=10, **properties)
+def name_axes(
+    ax: "Axes", title: str, x: str, y: str, properties: dict[str, Any], title_gap: int = 10
+) -> None:
+    ax.set_title(title, loc="left", fontsize=11, color=palette.INK, pad=title_gap, **properties)
     ax.set_xlabel(x, fontsize=10, color=palette.MUTED, labelpad=7, **properties)
     ax.set_ylabel(y, fontsize=10, color=palette.MUTED, labelpad=7, **properties)
 

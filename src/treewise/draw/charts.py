@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from treewise.arrays import Ints
+from treewise.assess import display
 from treewise.assess.importance import gain_importances
 from treewise.assess.scores import Evaluation
 from treewise.draw.canvas import axes_for, literal, name_axes
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MAX_CLASSES = 30
+POOLED = "The rarest classes are pooled, so the last cell holds mistakes among them too."
 _MAX_POINTS = 1500
 _MARKED_SIZES = 40
+_LEGEND: dict[str, Any] = {"fontsize": 9, "frameon": False, "columnspacing": 1.2, "labelcolor": palette.INK}
 
 
 def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: bool = False) -> "Axes":
@@ -29,7 +32,7 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
     from matplotlib.colors import LinearSegmentedColormap
 
     _require(evaluation, "classification", "plot_predictions")
-    labels, counts, _ = confusion_shown(evaluation)
+    labels, counts, kept = confusion_shown(evaluation)
     size = len(labels)
     cells = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) if shares else counts
     few = size <= 6
@@ -38,11 +41,12 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
     texts = {value: percent(value) if shares else f"{value:,}" for value in np.unique(cells).tolist()}
     font_size = 13 if few else 9
     side = max(3.2 / size, 0.3, (ems(max(texts.values(), key=len)) + 0.8) * font_size / 72)
-    side = max(side, widest + 0.12) if size <= 4 else side
+    side = max(side, widest + 0.12, 4.2 / max(size, 2)) if size <= 4 else side
     ax = axes_for(ax, size * side, size * min(side, max(3.2 / size, 0.3)), margins=(widest + 0.6, 1.6))
 
+    darkest = 1 if shares else largest_count(counts, kept)
     # Any count at all is darker than none.
-    depth = np.where(cells > 0, 0.1 + 0.9 * cells / (1 if shares else cells.max()), 0)
+    depth = np.where(cells > 0, 0.1 + 0.9 * np.minimum(cells / darkest, 1), 0)
     blues = LinearSegmentedColormap.from_list("blues", palette.HEAT)
     edges = np.arange(size + 1) - 0.5
     ax.pcolormesh(
@@ -57,13 +61,16 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
 
     target = shorten(evaluation.target, 24)
     properties = literal(ax, [*names, target, evaluation.description])
-    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if widest > side else {}
+    slanted: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if widest > side else {}
+    )
     ax.set_xticks(range(size), names, **properties, **slanted)
     ax.set_yticks(range(size), names, **properties)
     ax.tick_params(length=0, pad=6)
     ax.spines[:].set_visible(False)
-    title = _title(f"Accuracy {evaluation.accuracy:.1%} on {evaluation.description}", size * side)
-    name_axes(ax, title, f"Predicted {target}", f"True {target}", properties)
+    title = _title(f"Accuracy {display.percent(evaluation.accuracy)}", evaluation, size * side)
+    across = f"Predicted {target}" + (f"\n{POOLED}" if len(kept) < size else "")
+    name_axes(ax, title, across, f"True {target}", properties)
     return ax
 
 
@@ -76,6 +83,11 @@ def confusion_shown(evaluation: Evaluation) -> tuple[list[str], Ints, Ints]:
     rows = np.vstack([counts[kept], counts.sum(axis=0) - counts[kept].sum(axis=0)])
     pooled = np.column_stack([rows[:, kept], rows.sum(axis=1) - rows[:, kept].sum(axis=1)])
     return [*(labels[position] for position in kept), f"({len(labels) - len(kept):,} others)"], pooled, kept
+
+
+def largest_count(counts: Ints, kept: Ints) -> int:
+    """The count that gets the darkest shade. The pool of rare classes would make all the rest pale."""
+    return max(int(counts[: len(kept), : len(kept)].max()), 1)
 
 
 def plot_importances(model: Any, ax: "Axes | None" = None, top: int = 20) -> "Axes":
@@ -98,19 +110,19 @@ def plot_importances(model: Any, ax: "Axes | None" = None, top: int = 20) -> "Ax
 
 def plot_pruning(model: Any, ax: "Axes | None" = None) -> "Axes":
     """Error against the number of leaves, with the size of the model's own tree marked."""
-    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
     from treewise.prune.complexity import pruning_curve
 
     model = model_of(model)
     curve = model.curve or pruning_curve(model.tree)
     leaves = np.array(curve.leaves)
-    ax = axes_for(ax, 5.2, 2.9)
+    ax = axes_for(ax, 5.6, 2.7)
     dots: dict[str, Any] = {"marker": "o", "markersize": 3.5} if len(leaves) <= _MARKED_SIZES else {}
-    ax.plot(leaves, curve.training_error, color=palette.OTHER, label="Training rows", **dots)
+    ax.plot(leaves, curve.training_error, color=palette.OTHER, label="Training", **dots)
     errors = np.array(curve.validation_error or curve.training_error)
     if curve.validation_error:
-        ax.plot(leaves, errors, color=palette.ACCENT, label="Cross-validated, ± 1 standard error", **dots)
+        ax.plot(leaves, errors, color=palette.ACCENT, label="Cross-validated ± 1 SE", **dots)
         band = np.array(curve.standard_error)
         ax.fill_between(leaves, errors - band, errors + band, color=palette.ACCENT, alpha=0.14, linewidth=0)
     size = model.tree.n_leaves
@@ -125,11 +137,12 @@ def plot_pruning(model: Any, ax: "Axes | None" = None) -> "Axes":
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
     if curve.measure == "error rate":
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.set_ylim(bottom=0)
     ax.grid(axis="y", color=palette.TRACK)
-    ax.legend(loc="upper right", fontsize=9, edgecolor="white", framealpha=0.9, labelcolor=palette.INK)
-    name_axes(ax, "Error against tree size", "Leaves", curve.measure[:1].upper() + curve.measure[1:], {})
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0.3, borderpad=0, **_LEGEND)
+    measure = curve.measure[:1].upper() + curve.measure[1:]
+    name_axes(ax, "Error against tree size", "Leaves", measure, {}, title_gap=26)
     return ax
 
 
@@ -138,7 +151,7 @@ def plot_predictions(evaluation: Evaluation, ax: "Axes | None" = None) -> "Axes"
     _require(evaluation, "regression", "plot_confusion")
     actual, predicted = evaluation.actual, evaluation.predicted
     low, high = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
-    title = _title(f"R² {evaluation.r2:.3f} on {evaluation.description}".replace("R² nan on", "On", 1), 4)
+    title = _title(f"R² {display.figure(evaluation.r2, 1)}", evaluation, 4)
     if len(actual) > _MAX_POINTS:
         sample = np.random.default_rng(0).choice(len(actual), _MAX_POINTS, replace=False)
         actual, predicted = actual[sample], predicted[sample]
@@ -157,14 +170,18 @@ def plot_predictions(evaluation: Evaluation, ax: "Axes | None" = None) -> "Axes"
     ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
     ax.set_aspect("equal")
     ax.grid(color=palette.TRACK)
-    ax.legend(loc="lower right", fontsize=9, frameon=False, labelcolor=palette.MUTED)
+    ax.legend(loc="lower right", **_LEGEND)
     target = shorten(evaluation.target, 24)
     name_axes(ax, title, f"True {target}", f"Predicted {target}", literal(ax, [target, title]))
     return ax
 
 
-def _title(text: str, inches: float) -> str:
-    return "\n".join(wrap(text, inches * 72 / 11, 3))
+def _title(score: str, evaluation: Evaluation, inches: float) -> str:
+    """A score and the rows that it came from, on one line if they fit."""
+    rows, room = f"on {evaluation.description}", inches * 72 / 11
+    return (" " if ems(f"{score} {rows}") <= room else "\n").join(
+        [score, "\n".join(wrap(rows, max(room, 31), 3))]
+    )
 
 
 def _require(evaluation: Any, task: Task, otherwise: str) -> None:

@@ -30,11 +30,9 @@ def render(dot: str, format: str, dpi: float | None = None) -> bytes:
 
 
 def undrawable(text: str) -> str:
-    """Some characters of `text` for which no installed font has a glyph."""
-    unusual = "".join(sorted(set(text) - set(map(chr, range(128)))))
-    if not unusual or not _draws_boxes(unusual):
-        return ""
-    return "".join(filter(_draws_boxes, unusual))
+    """The characters of `text` for which no installed font has a glyph."""
+    characters = "".join(sorted(set(text)))
+    return "".join(filter(_draws_boxes, characters)) if _draws_boxes(characters) else ""
 
 
 def _draws_boxes(text: str) -> bool:

@@ -1,6 +1,7 @@
 """The picture of a tree, as SVG, PNG or PDF."""
 
 import os
+import re
 from functools import cached_property
 from math import sqrt
 from pathlib import Path
@@ -82,7 +83,8 @@ class Picture:
     @cached_property
     def pdf(self) -> bytes:
         self._require_fonts()
-        return render(self.dot, "pdf")
+        # Spaces replace the date, so that the same tree gives the same file and no offset in it moves.
+        return re.sub(rb"/CreationDate \(.*?\)", lambda date: b" " * len(date[0]), render(self.dot, "pdf"))
 
     def _require_fonts(self) -> None:
         if lacking := undrawable(self._diagram.text):
@@ -96,6 +98,7 @@ class Picture:
             element.tag = element.tag.removeprefix(f"{{{_SVG}}}")
             element.attrib.pop("font-family", None)
         svg.set("xmlns", _SVG)
+        svg.set("class", "tex2jax_ignore mathjax_ignore")  # or a notebook would typeset $x$
         svg.set("font-family", ", ".join((*FONTS, *CJK_FONTS, "sans-serif")))
         parts = {card.name: (card, card.tooltip) for card in self._diagram.cards}
         parts |= {f"to_{card.name}": (card, card.answer_tooltip) for card in self._diagram.cards}

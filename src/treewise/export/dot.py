@@ -8,13 +8,13 @@ from typing import Any
 from treewise.export.diagram import palette
 from treewise.export.diagram.cards import ANSWER_PADDING, BAR_HEIGHT, BAR_ROW, PADDING, Card
 from treewise.export.diagram.compose import Diagram, Key, compose
-from treewise.export.diagram.palette import tint
+from treewise.export.diagram.palette import mix, tint
 from treewise.export.diagram.typeset import CJK_FONTS, FONTS, Line
 from treewise.tree.model import tree_of
 
 FONT_NAME = ",".join((*FONTS, *CJK_FONTS))
-_THINNEST, _THICKEST = 1.2, 24
-_SWATCH, _KEY_GAP = 11, 20
+_THINNEST, _THICKEST = 1.5, 24
+_SWATCH, _SWATCH_GAP, _KEY_GAP = 11, 5, 14
 _BARE = 'BORDER="0" CELLSPACING="0" CELLPADDING="0"'
 
 
@@ -117,8 +117,9 @@ def _edges(parent: Card, all_rows: float) -> Iterator[str]:
             palette.TRACK,
             ANSWER_PADDING,
         )
+        colour = mix(palette.RIBBON, child.colour, 0.45)
         yield (
-            f'{parent.name} -> {child.name} [id="to_{child.name}", color="{tint(child.colour, 0.42)}", '
+            f'{parent.name} -> {child.name} [id="to_{child.name}", color="{colour}", '
             f"penwidth={max(width, _THINNEST):.1f}, style={'solid' if child.rows else 'dashed'}, "
             f'pos="{" ".join(_point(*point) for point in points)}", '
             f'lp="{_point(child.x, child.answer_y)}", label=<{label}>]'
@@ -127,19 +128,26 @@ def _edges(parent: Card, all_rows: float) -> Iterator[str]:
 
 def _header(diagram: Diagram) -> str:
     width = max(line.width for line in diagram.heading)
-    legend = f'<TR><TD HEIGHT="6"></TD></TR><TR><TD>{_legend(diagram.legend, diagram.width)}</TD></TR>'
-    rows = _rows(diagram.heading, width, "LEFT") + (legend if diagram.legend else "")
+    rows = _rows(diagram.heading, width, "LEFT")
+    if diagram.legend:
+        rows += (
+            f'<TR><TD HEIGHT="6"></TD></TR><TR><TD>{_legend(diagram.legend, diagram.width, width)}</TD></TR>'
+        )
     return f'<TABLE {_BARE}>{rows}<TR><TD HEIGHT="14"></TD></TR></TABLE>'
 
 
-def _legend(keys: list[Key], room: float) -> str:
+def _legend(keys: list[Key], room: float, least_width: int) -> str:
     """The keys on one line if they fit, and otherwise in columns."""
-    widths = [_SWATCH + 5 + line.width + _KEY_GAP for _, line in keys]
+    widths = [_SWATCH + _SWATCH_GAP + line.width + _KEY_GAP for _, line in keys]
     across = len(keys) if sum(widths) <= room else max(1, int(room // max(widths)))
     cells = [
-        f'<TD>{_strip(_block(colour, _SWATCH, _SWATCH), _SWATCH, _SWATCH)}</TD><TD WIDTH="5"></TD>'
+        f"<TD>{_strip(_block(colour, _SWATCH, _SWATCH), _SWATCH, _SWATCH)}</TD>"
+        f'<TD WIDTH="{_SWATCH_GAP}"></TD>'
         f'<TD WIDTH="{line.width + _KEY_GAP}" HEIGHT="19" ALIGN="LEFT">{markup(line)}</TD>'
         for colour, line in keys
     ]
-    rows = ["".join(cells[start : start + across]) for start in range(0, len(cells), across or 1)]
+    rows = ["".join(cells[start : start + across]) for start in range(0, len(cells), across)]
+    # Graphviz would spread spare width over every cell, and part the swatches from their names.
+    spare = least_width - sum(max(widths[column::across]) for column in range(across))
+    rows[0] += f'<TD WIDTH="{spare}"></TD>' if spare > 0 else ""
     return f"<TABLE {_BARE}>" + "".join(f"<TR>{row}</TR>" for row in rows) + "</TABLE>"

@@ -31,7 +31,8 @@ def table(name: str, header: Iterable[str], rows: Iterable[Iterable[str]]) -> Ht
 
 
 def panel(name: str, title: str, lead: str, *content: str | Iterable[str]) -> Html:
-    return tag("section.panel", tag("h2", title), tag("p.lead", lead) if lead else "", *content, id=name)
+    heading = tag("div.heading", tag("h2", title), tag("p.lead", lead) if lead else "")
+    return tag("section.panel", heading, *content, id=name)
 
 
 def image(svg: str, description: str) -> Html:

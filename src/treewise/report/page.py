@@ -65,7 +65,7 @@ def render_report(
         picture=image(plot_tree(tree).svg, "The tree"),
         scores=scores.scores_panel(evaluation, None if evaluation.method == "training" else training),
         errors=scores.errors_panel(evaluation),
-        importance=sections.importance_panel(tree, permutation),
+        importance=sections.importance_panel(tree, permutation, evaluation.description),
         pruning=sections.pruning_panel(model),
         columns=sections.columns_panel(tree, columns, left_out or {}),
         notes=sections.notes_panel(notes),

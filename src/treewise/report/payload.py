@@ -18,6 +18,7 @@ from treewise.tree import wording
 from treewise.tree.nodes import TIE, Tree
 
 _LARGE = 255
+_FIRST_TIPS = 10  # the page has less room than a picture, and can be unfolded
 
 
 def payload(tree: Tree) -> str:
@@ -48,8 +49,9 @@ def payload(tree: Tree) -> str:
         "costs": None if tree.costs is None else tree.costs.tolist(),
         "tie": TIE,
         "weighted": tree.is_weighted,
-        "opened": readable_part(tree, 0, None),
+        "opened": readable_part(tree, 0, None, _FIRST_TIPS),
         "maxListed": MAX_LISTED,
+        "leafPrefix": dealer.leaf_prefix,
         "colours": dealer.colours,
         "other": palette.OTHER,
         "scale": palette.SCALE,

@@ -5,7 +5,7 @@ from math import ceil, isnan
 
 from treewise.assess.display import figure, percent
 from treewise.assess.scores import Evaluation
-from treewise.draw.charts import chart_svg, confusion_shown, plot_predictions
+from treewise.draw.charts import POOLED, chart_svg, confusion_shown, largest_count, plot_predictions
 from treewise.export.diagram.typeset import ems, shorten
 from treewise.report.markup import Html, bar, image, join, panel, table, tag
 from treewise.tree import wording
@@ -93,17 +93,19 @@ def errors_panel(evaluation: Evaluation) -> Html:
 
 def _confusion(evaluation: Evaluation) -> Html:
     labels, counts, positions = confusion_shown(evaluation)
-    many, largest = len(labels) > 6, counts.max()
+    many, largest = len(labels) > 6, largest_count(counts, positions)
     recall, precision = (
         [wording.percent(share) if not isnan(share) else "-" for share in shares[positions].tolist()] + ["-"]
         for shares in (evaluation.recall, evaluation.precision)
     )
 
     def cell(count: int) -> Html:
-        return tag(f"td.heat{ceil(_SHADES * count / largest)}", f"{count:,}" if count or not many else "")
+        return tag(
+            f"td.heat{ceil(_SHADES * min(count / largest, 1))}", f"{count:,}" if count or not many else ""
+        )
 
     def heading(label: str, scope: str) -> Html:
-        upright = many and scope == "col" and max(map(ems, labels)) > 2
+        upright = many and scope == "col" and ems(label) > 2
         name = tag("span.upright" if upright else "span", shorten(label, 18 if many else 50))
         return tag("th", name, scope=scope, title=label)
 
@@ -116,4 +118,5 @@ def _confusion(evaluation: Evaluation) -> Html:
     rows.append(
         [tag("th.margin", "Precision"), *(tag("td.margin", text) for text in precision[: len(labels)])]
     )
-    return table("table.confusion.many" if many else "table.confusion", header, rows)
+    matrix = table("table.confusion.many" if many else "table.confusion", header, rows)
+    return join(matrix, tag("p.quiet", POOLED) if len(positions) < len(labels) else "")

@@ -21,7 +21,7 @@ _MAX_IMPORTANCES = 15
 _OPEN_COLUMNS = 40
 
 
-def importance_panel(tree: Tree, permutation: Mapping[str, float] | None) -> Html:
+def importance_panel(tree: Tree, permutation: Mapping[str, float] | None, rows: str) -> Html:
     gains = gain_importances(tree)
     used = sorted(tree.used_features, key=lambda feature: -gains[feature])
     if not used:
@@ -34,9 +34,7 @@ def importance_panel(tree: Tree, permutation: Mapping[str, float] | None) -> Htm
     columns.append(_bars(shares, list(map(percent, shares)), "main"))
     if permutation is not None:
         score = "R²" if tree.is_regression else "accuracy"
-        lead += (
-            f" Permutation is the {score} lost when the column is shuffled among rows held out from training."
-        )
+        lead += f" Permutation is the {score} lost when the column is shuffled among {rows}."
         losses = [permutation[name] for name in names]
         header.append("Permutation")
         columns.append(
@@ -63,13 +61,13 @@ def _bars(values: list[float], texts: list[str], kind: str) -> list[Html]:
 
 def pruning_panel(model: Model) -> Html:
     if model.curve and model.curve.validation_error:
-        lead = "A larger tree always fits its training rows better. Cross-validation shows where it stops paying."
+        lead = "A larger tree always fits its training rows better. Cross-validation shows when to stop."
     elif model.tree.n_leaves > 1:
-        lead = "Training error if this tree were cut back. Pruning by cross-validation adds the error on new rows."
+        lead = "Training error if this tree were cut back. It does not show the error on new rows."
     else:
         return Html()
     return panel(
-        "pruning", "How large it should be", lead, image(chart_svg(plot_pruning, model), "Error against size")
+        "pruning", "How its size matters", lead, image(chart_svg(plot_pruning, model), "Error against size")
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from treewise.export.diagram import palette
 from treewise.export.diagram.folding import Opened
 from treewise.export.diagram.palette import INK, MUTED
-from treewise.export.diagram.typeset import Line, counted, decimals_for, printable, rounded, wrap
+from treewise.export.diagram.typeset import Line, counted, decimals_for, ems, printable, rounded, wrap
 from treewise.table.schema import show_value
 from treewise.tree import wording
 from treewise.tree.conditions import Condition, branch_conditions
@@ -18,7 +18,7 @@ from treewise.tree.nodes import Tree
 from treewise.tree.wording import amount, percent
 
 MAX_LISTED = 6
-_TITLE_EMS, _CLASS_EMS, _ANSWER_EMS = 17, 12.5, 14
+_TITLE_EMS, _CLASS_EMS, _ANSWER_EMS, _PREFIX_EMS = 17, 12.5, 17, 7
 _CARD_MARGIN, _LEAST_WIDTH = 6, 88
 PADDING, BAR_HEIGHT, BAR_ROW = 7, 7, 15
 ANSWER_PADDING = 3
@@ -68,7 +68,7 @@ class Card:
         return sum(line.height for line in self.answer) + 2 * ANSWER_PADDING + 2
 
 
-def split_answer(condition: Condition, max_listed: int | None) -> tuple[str, str]:
+def _split_answer(condition: Condition, max_listed: int | None) -> tuple[str, str]:
     """A branch's wording in two parts: its values, and the aside on gaps that is set in small type."""
     whole = wording.answer(condition, max_listed)
     values = wording.answer(replace(condition, gap_share=0.0), max_listed)
@@ -85,6 +85,9 @@ class Dealer:
         self.colours = palette.class_colours(tree)
         self.low, self.high = palette.value_range(tree)
         self.decimals = decimals_for(sqrt(tree.impurity[0]) or abs(self.high))
+        # A bare 0 or 1 in a leaf would look like one more answer.
+        coded = tree.classes and not isinstance(tree.classes[0], str) and ems(tree.target.name) <= _PREFIX_EMS
+        self.leaf_prefix = f"{printable(tree.target.name)} = " if coded else ""
 
     @cached_property
     def leaves_below(self) -> list[float]:
@@ -136,7 +139,7 @@ class Dealer:
         kind: Kind = "question" if is_open else "folded"
         if tree.is_leaf(node):
             kind = "leaf" if tree.weight[node] else "empty"
-            title, width = self.outcome(node), _CLASS_EMS
+            title, width = self.leaf_prefix + self.outcome(node), _CLASS_EMS
         else:
             title, width = tree.schema.names[tree.feature[node]], _TITLE_EMS
         notes = [Line(text, 11, MUTED) for text in self._facts(node, kind)]
@@ -178,7 +181,7 @@ class Dealer:
 
     def _tooltip(self, node: int, title: str) -> str:
         tree = self.tree
-        largest = np.argsort(-tree.totals[node], kind="stable")[:MAX_LISTED] if tree.classes else []
+        largest = np.argsort(-tree.totals[node], kind="stable")[: MAX_LISTED if tree.classes else 0]
         counts = [
             f"{show_value(tree.classes[position])}: {amount(tree.totals[node, position])}"
             for position in largest
@@ -196,7 +199,10 @@ class Dealer:
 
 
 def _label(card: Card, condition: Condition) -> None:
-    values, aside = split_answer(condition, MAX_LISTED)
+    for listed in range(MAX_LISTED, 0, -1):
+        values, aside = _split_answer(condition, listed)
+        if ems(values) <= 3.5 * _ANSWER_EMS:
+            break
     card.answer_tooltip = wording.sentence(condition, 10 * MAX_LISTED)
     # A threshold is never broken or cut short.
     width = _ANSWER_EMS if condition.column.is_category else len(values)

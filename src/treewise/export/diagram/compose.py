@@ -12,7 +12,7 @@ from treewise.export.diagram import folding, palette
 from treewise.export.diagram.cards import MAX_LISTED, Card, Dealer
 from treewise.export.diagram.layout import arrange
 from treewise.export.diagram.typeset import Line, counted, rounded, shorten, wrap
-from treewise.export.outline import check_max_depth
+from treewise.export.outline import check_limits
 from treewise.table.schema import show_value
 from treewise.tree import predict, wording
 from treewise.tree.conditions import branch_conditions
@@ -41,7 +41,7 @@ def compose(tree: Tree, *, max_depth: int | None, root: int, row: Any, fold: boo
     """With `fold`, a tree too large to read is cut down to its top."""
     if not isinstance(root, Integral) or not 0 <= root < tree.n_nodes:
         raise TreewiseError(f"There is no node {root!r}. This tree's nodes are 0 to {tree.n_nodes - 1}.")
-    check_max_depth(max_depth)
+    check_limits(max_depth, None)
     if row is None:
         dealer = Dealer(tree, {})
         opened = (folding.readable_part if fold else folding.every_branch)(tree, root, max_depth)

@@ -1,5 +1,7 @@
 """Choose the nodes to draw. Each function maps an open node to the children that are drawn under it."""
 
+from heapq import heappop, heappush
+
 import numpy as np
 
 from treewise.tree.nodes import Tree
@@ -18,16 +20,15 @@ def every_branch(tree: Tree, root: int, max_depth: int | None) -> Opened:
     return _to_depth(tree, root, max_depth, tree.n_nodes)
 
 
-def readable_part(tree: Tree, root: int, max_depth: int | None) -> Opened:
+def readable_part(tree: Tree, root: int, max_depth: int | None, tips: int = _TOP_TIPS) -> Opened:
     """The levels asked for, or else as many of the top ones as can be read on one screen."""
     if max_depth is not None:
         return _to_depth(tree, root, max_depth, _MANY_BRANCHES)
     whole = _within(tree, root, _WHOLE_LEAVES, _WHOLE_DEPTH)
-    if all(
-        tree.is_leaf(child) or child in whole for children in whole.values() for child in children
-    ) and all(len(children) == tree.n_children[node] for node, children in whole.items()):
+    drawn = (child for children in whole.values() for child in children)
+    if all(len(whole.get(node, ())) == tree.n_children[node] for node in (root, *drawn)):
         return whole
-    return _within(tree, root, _TOP_TIPS, _TOP_DEPTH)
+    return _within(tree, root, tips, _TOP_DEPTH)
 
 
 def paths_to(tree: Tree, leaves: list[int]) -> Opened:
@@ -51,18 +52,17 @@ def _to_depth(tree: Tree, root: int, max_depth: int | None, max_branches: int) -
 
 
 def _within(tree: Tree, root: int, max_tips: int, max_depth: int) -> Opened:
-    """Open a level at a time, the largest nodes first."""
+    """Open nodes while there is room, those with the most rows first."""
     opened: Opened = {}
-    level, tips = [root], 1
-    for _ in range(max_depth):
-        below = []
-        for node in sorted(level, key=lambda node: -tree.rows[node]):
-            added = min(int(tree.n_children[node]), max_tips) - 1
-            if not tree.is_leaf(node) and tips + added <= max_tips:
-                opened[node] = _largest_children(tree, node, max_tips)
-                below += opened[node]
-                tips += added
-        level = below
+    waiting, tips = [(0.0, root, 0)], 1
+    while waiting:
+        _, node, depth = heappop(waiting)
+        added = min(int(tree.n_children[node]), max_tips) - 1
+        if not tree.is_leaf(node) and depth < max_depth and tips + added <= max_tips:
+            opened[node] = _largest_children(tree, node, max_tips)
+            tips += added
+            for child in opened[node]:
+                heappush(waiting, (-tree.rows[child], child, depth + 1))
     return opened
 
 

@@ -3,7 +3,7 @@
 from treewise.export.diagram.cards import Card
 
 _GAP, _COUSIN_GAP = 12, 18
-_LEAST_BEND, _MOST_BEND, _STUB = 22, 90, 9
+_LEAST_BEND, _MOST_BEND, _STUB = 26, 90, 9
 
 
 class _Outline:

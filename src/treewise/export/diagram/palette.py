@@ -8,6 +8,7 @@ INK = "#1f2933"
 MUTED = "#616e7c"
 LINE = "#c5cdd6"
 TRACK = "#e9edf1"
+RIBBON = "#dde3e9"
 ACCENT = "#0072b2"
 CONTRAST = "#d55e00"
 OTHER = "#a9b2bc"  # for classes too rare to get a colour

@@ -46,7 +46,7 @@ function largestClasses(values, limit) {
 function nodeCard(tree, node) {
   const leaf = tree.isLeaf(node), weight = tree.weight[node], totals = tree.totals(node);
   const card = coloured(element(leaf ? "div.card.leaf" : "button.card"), nodeColour(tree, node));
-  const title = leaf ? outcome(tree, node) : tree.column(node).name;
+  const title = leaf ? tree.leafPrefix + outcome(tree, node) : tree.column(node).name;
   const counts = tree.regression ? [] : largestClasses(totals, tree.maxListed).map((i) => `${tree.classes[i]}: ${amount(totals[i])}`);
   card.title = [`Node ${node}: ${title}`, ...counts].join("\n");
   card.dataset.node = node;

@@ -34,7 +34,7 @@ function arrange(boxes) {
   for (let level = [boxes[0]]; level.length; ) {
     const below = level.flatMap((box) => box.children);
     const bendTop = level[0].top + most(level, (box) => box.height);
-    const bendBottom = bendTop + Math.min(22 + most(below, (box) => Math.abs(box.x)) / 6, 90);
+    const bendBottom = bendTop + Math.min(26 + most(below, (box) => Math.abs(box.x)) / 6, 90);
     const top = bendBottom + most(below, (box) => box.labelHeight) + STUB;
     for (const box of level) for (const child of box.children) Object.assign(child, { x: child.x + box.x, top, bendTop, bendBottom });
     level = below;

@@ -34,8 +34,15 @@ class Viewer {
     this.opened.set(node, ascending([...shown, ...hidden.slice(0, BRANCHES_AT_ONCE)]));
   }
 
+  // Treat the lit paths as if the user had unfolded them, so that they can be folded too.
+  keepPaths() {
+    this.opened = this.drawn;
+    this.paths = [];
+  }
+
   unfoldLevel() {
-    const folded = [...this.boxes.keys()].filter((node) => node >= 0 && !this.tree.isLeaf(node) && !this.opened.has(node));
+    this.keepPaths();
+    const folded = [...this.boxes.keys()].filter((node) => this.tree.nChildren[node] > (this.opened.get(node)?.length ?? 0));
     let cards = this.boxes.size;
     for (const node of folded.sort((a, b) => this.tree.rows[b] - this.tree.rows[a])) {
       if (cards >= MOST_CARDS) break;
@@ -49,8 +56,7 @@ class Viewer {
   toggle(key) {
     if (this.viewport.dragged) return void (this.viewport.dragged = false);
     const node = key < 0 ? -1 - key : key, { x, top } = this.boxes.get(node);
-    this.opened = this.drawn;
-    this.paths = [];
+    this.keepPaths();
     if (key < 0 || !this.opened.delete(node)) this.open(node);
     this.draw();
     const moved = this.boxes.get(node), { scale } = this.viewport;
@@ -132,7 +138,7 @@ class Viewer {
     const { width, height } = (this.size = arrange(boxes));
     const printScale = Math.min(1, PRINT_WIDTH / width, PRINT_HEIGHT / height), { style } = this.viewport.frame;
     style.setProperty("--print-scale", printScale);
-    style.setProperty("--print-width", `${width * printScale}px`);
+    style.setProperty("--print-width", `${width * printScale + MARGIN / 2}px`);
     style.setProperty("--print-height", `${height * printScale + MARGIN}px`);
     this.stage.classList.toggle("tracing", !!this.reached);
     const thickness = (box) => (THICKEST * box.rows) / this.tree.rows[0];

@@ -1,6 +1,6 @@
 // Pan and zoom by mouse, touch and keyboard.
 
-const MARGIN = 24, READABLE = 0.55;
+const MARGIN = 24, READABLE = 0.6;
 
 class Viewport {
   constructor(frame, stage) {
