@@ -3,7 +3,6 @@ from functools import partial
 
 import psycopg
 import pytest
-
 from export.engines import RUNNERS, run_postgres
 
 

@@ -101,8 +101,8 @@ _SET = rf"\{{{_TEXT}(?:, {_TEXT})*?\}}"
 _GAPS = rf"missing or not one of {_SET}|missing or unseen|missing"
 _CLAUSE = re.compile(
     rf"(?:(?P<low>[-\d][-+.:e\d ]*) < )?(?P<name>{_TEXT}) "
-    rf"(?:(?P<sign><=|>|=|!=) (?P<value>{_TEXT})|is (?P<no>not )?one of (?P<set>{_SET})|is (?P<present>present)"
-    rf"|is \(no value\)|is (?P<only>{_GAPS})(?: \(\S+%\))?)"
+    rf"(?:(?P<sign><=|>|=|!=) (?P<value>{_TEXT})|is (?P<no>not )?one of (?P<set>{_SET})"
+    rf"|is (?P<present>present)|is \(no value\)|is (?P<only>{_GAPS})(?: \(\S+%\))?)"
     rf"(?: \((?:or|\S+% if) (?P<gaps>{_GAPS})\))?(?: AND |$)"
 )
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-
 from export.engines import run_dict
 from export.samples import CLASSES, assert_agrees, probe_rows, random_tree
+
 from treewise.table.schema import Column
 
 

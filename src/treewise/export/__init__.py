@@ -31,7 +31,8 @@ def export(tree: Any, format: str, **options: Any) -> str | bytes:
     """
     if format not in FORMATS:
         raise TreewiseError(
-            f"There is no format {format!r}.{suggestion(str(format), FORMATS)} Choose from {', '.join(FORMATS)}."
+            f"There is no format {format!r}.{suggestion(str(format), FORMATS)} "
+            f"Choose from {', '.join(FORMATS)}."
         )
     module, function = _WRITERS[format]
     write = getattr(import_module(f"treewise.export.{module}"), function)

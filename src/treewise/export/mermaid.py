@@ -2,18 +2,18 @@
 
 import re
 
-from treewise.export.outline import branches, check_max_depth
+from treewise.export.outline import branches, check_limits
 from treewise.export.text import folded, support, tree_notes
 from treewise.tree import wording
 from treewise.tree.nodes import Tree
 
 # Mermaid reads markup, Markdown, maths and directives inside a label, but takes "#60;" as a character.
-_ACTIVE = re.compile(r"[^\w \u0080-\U0010ffff(),.=?!'/-]|_|(?<= ) ")
+_ACTIVE = re.compile(r"[^\w \u0080-\U0010ffff(),.=?!'/%-]|_|(?<= ) |(?<=%)%|^-")
 
 
 def to_mermaid(tree: Tree, *, max_depth: int | None = None, max_listed: int | None = None) -> str:
     """The tree down to `max_depth`, naming at most `max_listed` categories on a branch."""
-    check_max_depth(max_depth)
+    check_limits(max_depth, max_listed)
 
     def box(node: int) -> str:
         if tree.is_leaf(node):

@@ -34,10 +34,11 @@ def to_dict(tree: Tree, *, gaps: bool = False) -> str:
         if tree.is_leaf(node):
             text = f"{tree.prediction(node)!r}{',' if node else ''}"
         else:
-            text = f"{{{tree.schema.names[tree.feature[node]]!r}: {{"
+            name = tree.schema.names[tree.feature[node]]
+            text = f"{{{name!r}: {{"
             if tree.missing_branch[node] == BLEND:
                 comments.append(
-                    f"any other {wording.name_text(tree.schema.names[tree.feature[node]])} blends these"
+                    f"if {wording.name_text(name)} has no key here, the model blends all the branches"
                 )
         comment = f"  # {'; '.join(comments)}" if comments else ""
         lines.append(f"{'    ' * len(open_splits)}{key}{text}{comment}")
@@ -73,4 +74,5 @@ def _key(tree: Tree, node: int, condition: Condition) -> str:
 def _gap_comment(condition: Condition) -> list[str]:
     if condition.gap_share < 1:
         return []
-    return [f"{'or ' if condition.takes_values else ''}{wording.gap_words(condition)}"]
+    name = wording.name_text(condition.column.name)
+    return [f"{'also ' if condition.takes_values else ''}if {name} is {wording.gap_words(condition)}"]

@@ -65,5 +65,14 @@ def paths(tree: Tree, first_match: bool = False) -> Iterator[tuple[int, list[Con
 
 
 def check_max_depth(max_depth: int | None) -> None:
-    if max_depth is not None and not (hasattr(max_depth, "__index__") and max_depth >= 0):
-        raise TreewiseError(f"max_depth must be a whole number, 0 or more, not {max_depth!r}.")
+    _check_count("max_depth", max_depth, 0)
+
+
+def check_limits(max_depth: int | None, max_listed: int | None) -> None:
+    check_max_depth(max_depth)
+    _check_count("max_listed", max_listed, 1)
+
+
+def _check_count(name: str, count: int | None, least: int) -> None:
+    if count is not None and not (hasattr(count, "__index__") and count >= least):
+        raise TreewiseError(f"{name} must be a whole number, {least} or more, not {count!r}.")

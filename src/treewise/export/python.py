@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from math import inf
 
+import numpy as np
+
 from treewise.export import python_parts as parts
 from treewise.export.outline import Branch, sections
 from treewise.table.schema import Column
@@ -42,6 +44,8 @@ def to_python(tree: Tree) -> str:
     ]
     if listed := [f"    {c.name!r}: {_set(c, range(len(c.categories)))}," for c in columns if c.is_category]:
         blocks.append("\n".join(["CATEGORIES = {", *listed, "}"]))
+    if not tree.is_regression:
+        blocks.append("\n".join(["PROBABILITIES = {  # by leaf", *_probabilities(tree), "}"]))
     return "\n\n\n".join(blocks) + "\n"
 
 
@@ -98,9 +102,14 @@ def _outcome(tree: Tree, node: int) -> str:
         return f"_node_{node}"
     if tree.is_regression:
         return repr(tree.prediction(node))
-    value = tree.value[node]
-    probabilities = {tree.classes[position]: float(value[position]) for position in value.nonzero()[0]}
-    return repr(probabilities) if tree.blends else f"{tree.prediction(node)!r}, {probabilities!r}"
+    return f"({tree.prediction(node)!r}, PROBABILITIES[{node}])"
+
+
+def _probabilities(tree: Tree) -> Iterator[str]:
+    for leaf in np.flatnonzero(tree.n_children == 0):
+        value = tree.value[leaf]
+        chances = {tree.classes[position]: float(value[position]) for position in value.nonzero()[0]}
+        yield f"    {leaf}: {chances!r},"
 
 
 def _test(condition: Condition) -> str:

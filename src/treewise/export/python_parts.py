@@ -35,7 +35,7 @@ def predict(row):
 def predict_proba(row):
     """The probability of each class."""
     total = dict.fromkeys(CLASSES, 0.0)
-    for part, probabilities in _leaves(row):
+    for part, (_, probabilities) in _leaves(row):
         for label, probability in probabilities.items():
             total[label] += part * probability
     return total''',

@@ -36,7 +36,10 @@ def to_sql(
         if dialect == "bigquery":  # it allows little punctuation in a column's name
             names = [re.sub(r"\W", "_", name) for name in names]
         added += zip(names, map(writer.average, tree.value.T), strict=True)
-    columns = ",\n".join(f"{expression} AS {syntax.name(name)}" for name, expression in added)
+    taken = {name.lower() for name in tree.schema.names}
+    columns = ",\n".join(
+        f"{sql} AS {syntax.name(name + '_2' * (name.lower() in taken))}" for name, sql in added
+    )
     source = ".".join(map(syntax.name, ("data" if table is None else table).split(".")))
     return f"SELECT *,\n{columns}\nFROM {source}"
 

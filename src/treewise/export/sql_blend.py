@@ -1,6 +1,7 @@
 """SQL for a tree that sends a gap down every branch: a sum over its leaves, each times the row's share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from treewise.tree.nodes import TIE, Tree
 
 # A subtree this low is written in nested brackets, as `share * (subtree)`. SQLite parses few more.
 _NESTED_LEVELS = 5
+# A branch's factor lists the split's other categories. With more than this, one list serves them all.
+_WIDE = 64
 
 
 class Blend:
@@ -23,14 +26,11 @@ class Blend:
         self._splits = {node: branch_conditions(tree, node) for node in np.flatnonzero(height).tolist()}
         self._tests = {node: [*map(syntax.test, conditions)] for node, conditions in self._splits.items()}
         # For each split that is not nested in its parent: the factors for the whole way to it.
-        self._tops: dict[int, list[str]] = {}
-        self._nested: dict[int, str] = {}  # for each other split: the factor for its own branch
-        for node, conditions in paths(tree):
-            if not node or height[node] > _NESTED_LEVELS:
-                self._tops[node] = [*map(self._factor, conditions)]
-            elif height[node]:
-                parent = tree.parent[node]
-                self._nested[node] = self._factor(self._splits[parent][node - tree.first_child[parent]])
+        self._tops = {
+            node: [*map(self._factor, conditions)]
+            for node, conditions in paths(tree)
+            if not node or height[node] > _NESTED_LEVELS
+        }
 
     def prediction(self) -> str:
         """As `Tree.decide`: the first class whose score is within TIE of the best."""
@@ -71,12 +71,9 @@ class Blend:
         below: dict[int, str] = {}
         for node in reversed(self._splits):
             indent = "\n" + "  " * min(int(tree.depth[node]) + 1, 12)
-            parts = self._leaf_case(node, values)
-            parts += (
-                f"{self._nested[child]} * {below.pop(child)}"
-                for child in tree.children(node)
-                if child in below
-            )
+            branches = zip(self._splits[node], tree.children(node), strict=True)
+            nested = [(condition, below.pop(child)) for condition, child in branches if child in below]
+            parts = self._leaf_case(node, values) + self._subtrees(nested, indent)
             if not parts:
                 continue
             subtree = f"({indent}{chain(parts, indent + '+ ')})"
@@ -96,6 +93,22 @@ class Blend:
             return []
         blended = float(own @ [condition.gap_share for condition in self._splits[node]])
         return [self._case(list(zip(self._tests[node], own.tolist(), strict=True)), blended)]
+
+    def _subtrees(self, nested: list[tuple[Condition, str]], indent: str) -> list[str]:
+        """What the subtrees below one split add, given each one's branch and sum."""
+        first = nested[0][0] if nested else None
+        if not isinstance(first, Among) or len(first.known) <= _WIDE or len(nested) <= 2:
+            return [f"{self._factor(condition)} * {subtree}" for condition, subtree in nested]
+        parts = [
+            f"{self._factor(replace(condition, gap_share=0.0))} * {subtree}" for condition, subtree in nested
+        ]
+        number = self._syntax.number
+        if shares := [
+            f"{number(branch.gap_share)} * {subtree}" for branch, subtree in nested if branch.gap_share
+        ]:
+            is_gap = self._factor(replace(first, codes=(), gap_share=1.0))
+            parts.append(f"{is_gap} * ({chain(shares, indent + '+ ')})")
+        return parts
 
     def _factor(self, condition: Condition) -> str:
         """The share of the row that passes."""

@@ -128,9 +128,9 @@ class Syntax:
             (sign, end) for sign, end in ((">", condition.low), ("<=", condition.high)) if abs(end) != inf
         ]
         operand = self._ordered(column, max((abs(end) for _, end in ends), default=0))
-        if self.quirks.nan_is_largest and column.kind == "number" and condition.high == inf:
-            operand = f"NULLIF({operand}, CAST('NaN' AS {self.quirks.double}))"
         tests = [f"{operand} {sign} {self._threshold(column.decode(end))}" for sign, end in ends]
+        if self.quirks.nan_is_largest and column.kind == "number" and condition.high == inf:
+            tests.append(f"{operand} <> CAST('NaN' AS {self.quirks.double})")
         return " AND ".join(tests) or f"{operand} IS NOT NULL"
 
     def among(self, column: Column, codes: Sequence[int]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from treewise.export.outline import check_max_depth, sections
+from treewise.export.outline import check_limits, sections
 from treewise.tree import wording
 from treewise.tree.nodes import BLEND, Tree
 
@@ -36,7 +36,7 @@ def to_text(tree: Tree, *, max_depth: int | None = None, max_listed: int | None 
 
 def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None = None) -> Iterator[Line]:
     """A line for each node. Show `tree_notes` with them: they say what the lines leave out."""
-    check_max_depth(max_depth)
+    check_limits(max_depth, max_listed)
 
     def line(node: int, guide: str, condition: str, continues: bool = False) -> Line:
         if tree.is_leaf(node):
@@ -83,8 +83,8 @@ def tree_notes(tree: Tree) -> list[str]:
     notes = []
     if tree.blends:
         notes.append(
-            "Where no branch takes a value (it is missing or unseen), the row goes down every branch in "
-            "proportion to their training weight, and the results are averaged."
+            "A missing or unseen value that no branch takes goes down all of them, in proportion to their "
+            "training weight, and the results are averaged."
         )
     columns = [tree.schema.columns[feature] for feature in tree.used_features]
     if fills := [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import floor, inf, isnan
 
 from treewise.table.schema import Column
@@ -84,8 +85,7 @@ def path_conditions(tree: Tree, node: int) -> list[Condition]:
     """The conditions from the root down to `node`, one for each branch taken."""
     path = tree.path_to(node)
     return [
-        branch_conditions(tree, parent)[child - tree.first_child[parent]]
-        for parent, child in zip(path, path[1:], strict=False)
+        branch_conditions(tree, parent)[child - tree.first_child[parent]] for parent, child in pairwise(path)
     ]
 
 

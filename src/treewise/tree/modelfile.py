@@ -128,7 +128,7 @@ def _parse(data: str | bytes, source: str) -> dict[str, Any]:
             ) from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise TreewiseError(
-            f"{source} is not a Treewise model file. Use the model.json that `treewise train` or `save` wrote."
+            f"{source} is not a Treewise model file. Use one that `treewise train` or `save` wrote."
         )
     return document
 
@@ -184,6 +184,10 @@ def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
 def _settings(head: dict[str, Any]) -> dict[str, Any]:
     settings: dict[str, Any] = _member(head, "settings", dict)
     require(settings.keys() <= {field.name for field in fields(Settings)}, "it names an unknown setting")
+    try:
+        Settings(**settings).check()
+    except TreewiseError as error:
+        raise Damage(str(error).removesuffix(".")) from None
     return settings
 
 
