@@ -65,6 +65,8 @@ def identifier_reason(column: pl.Series) -> str | None:
 def _names_an_identifier(words: list[str]) -> bool:
     if not words:
         return False
+    if words in (["ticket"], ["invoice"], ["passport"], ["phone"], ["serial"]):
+        return True
     if words[0] in _ID_WORDS or words[-1] in _ID_WORDS or words[-1].endswith(_ID_ENDINGS):
         return True
     joined = "".join(words[-2:])
@@ -125,7 +127,7 @@ def give_aways(features: pl.DataFrame, labels: pl.Series, task: Task) -> list[st
 
 
 def _disorder(column: pl.Series, ranks: Array, task: Task) -> float:
-    """How much the target differs between rows that are neighbours in `column`: 0 not at all, 1 as by chance."""
+    """How much the target differs between neighbours in `column`: 0 not at all, 1 as by chance."""
     is_text = column.dtype == pl.String
     values = (column.hash() if is_text else column).to_numpy()
     order = np.argsort(values, kind="stable")
@@ -138,7 +140,9 @@ def _disorder(column: pl.Series, ranks: Array, task: Task) -> float:
     if len(shares) == 1:  # a rare class may be absent from a sample
         return 0.0
     if task == "regression":
-        return float(np.mean(steps**2) / (2 * ranks.var())) * 5
+        return (
+            float(np.mean(steps**2) / (2 * ranks.var())) * 5
+        )  # a good measurement must not look like a copy
     if len(shares) > len(ranks) / 4:
         return 1.0
     unavoidable = 0 if is_text else len(shares) - 1

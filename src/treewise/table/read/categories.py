@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from typing import cast
 
 import polars as pl
 
@@ -20,24 +21,16 @@ _MOST_LEVELS = 100_000
 _UNTIDY = r"^\s|\s$|^$|[\p{M}\p{Cc}\p{Cf}\xa0]"
 
 
-def levels_to_check(
-    columns: Sequence[pl.Series], gaps: Collection[str] | None, every: bool
-) -> list[list[str]]:
-    """Each column's distinct values. In free text, unless `every`, only those that may need cleaning."""
-    narrowed = [
-        column.filter(column.str.contains(_UNTIDY) | (column.is_in({*GAPS, *(gaps or ())})))
-        if not every and len(column) > _MOST_LEVELS and column.approx_n_unique() > _MOST_LEVELS
-        else column
-        for column in columns
-    ]
-    return [column.drop_nulls().unique().to_list() for column in narrowed]
+def _levels_to_check(cells: pl.Series, options: ReadOptions) -> list[str]:
+    """The column's distinct values; in free text, only those that may need cleaning."""
+    if len(cells) > _MOST_LEVELS and cast(int, cells.approx_n_unique()) > _MOST_LEVELS:
+        cells = cells.filter(cells.str.contains(_UNTIDY) | cells.is_in({*GAPS, *(options.gaps or ())}))
+    return cells.drop_nulls().unique().to_list()
 
 
-def clean_categories(
-    cells: pl.Series, distinct: Sequence[str], options: ReadOptions, account: Account, na_is_gap: bool
-) -> pl.Series:
-    """`distinct` holds the column's values. `na_is_gap` says that other columns write NA for a gap."""
-    meanings: dict[str, str | None] = {cell: tidy(cell) or None for cell in distinct}
+def clean_categories(cells: pl.Series, options: ReadOptions, account: Account, na_is_gap: bool) -> pl.Series:
+    """`na_is_gap` says that the file's columns of numbers write NA for a gap."""
+    meanings: dict[str, str | None] = {cell: tidy(cell) or None for cell in _levels_to_check(cells, options)}
     levels = {level for level in meanings.values() if level}
     gaps = levels.intersection(GAPS if options.gaps is None else options.gaps)
     if options.gaps is None and "NA" in gaps and _na_is_a_code(levels - gaps, na_is_gap):
@@ -60,14 +53,14 @@ def clean_categories(
 
 
 def match_categories(
-    cells: pl.Series, distinct: Sequence[str], known: Collection[str], options: ReadOptions, account: Account
+    cells: pl.Series, known: Collection[str], options: ReadOptions, account: Account
 ) -> pl.Series:
     """Clean new rows, so that each spelling of a `known` category becomes that category."""
     known = set(known)
     gaps = GAPS if options.gaps is None else options.gaps
     meanings: dict[str, str | None] = {}
     unknown = {}
-    for cell in distinct:
+    for cell in cells.drop_nulls().unique().sort().to_list():
         if cell not in known:
             level = tidy(cell)
             meanings[cell] = level if level in known or (level and level not in gaps) else None

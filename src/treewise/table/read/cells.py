@@ -17,10 +17,11 @@ _GAPS_AMONG_VALUES = {gap.casefold() for gap in GAPS} | {"none", "nil", "missing
 _PADDING = re.compile(r"^[\s\0\ufeff\u200b]+|[\s\0\ufeff\u200b]+$")
 
 _CURRENCY = r"(?:[A-Z]{1,2}\$|[$€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR)"
+_UNIT = r"[%‰]|°[CF]?|[^\W\d_]{1,7}(?:/[^\W\d_]{1,3}|(?<=m)[23])?"
 _NUMBER = re.compile(
     rf"(?P<sign>[+-])?(?:(?P<currency>{_CURRENCY}) ?(?P<late_sign>[+-])?)?"
     r"(?P<digits>[.,]?\d(?:[\d.,'’]| (?=\d{3}))*)(?P<exponent>[eE][+-]?\d+)?"
-    rf" ?(?:(?P<late_currency>{_CURRENCY})|(?P<unit>[%‰]|°[CF]?|[^\W\d_]{{1,7}}(?:/[^\W\d_]{{1,3}}|(?<=m)[23])?))?",
+    rf" ?(?:(?P<late_currency>{_CURRENCY})|(?P<unit>{_UNIT}))?"
 )
 _INFINITY = re.compile(r"([+-]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _DIGITS = {

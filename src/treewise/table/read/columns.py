@@ -1,6 +1,7 @@
 """Decide what each column holds, or follow a model's schema, and convert it."""
 
 from collections.abc import Collection, Mapping
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from treewise.arrays import Ints
 from treewise.errors import TreewiseError
 from treewise.table.read import kinds
 from treewise.table.read.account import SHOWN, counted, listing, quoted
-from treewise.table.read.categories import clean_categories, levels_to_check, match_categories, report_gaps
+from treewise.table.read.categories import clean_categories, match_categories, report_gaps
 from treewise.table.read.cells import GAPS, is_gap_among_values, tidy
 from treewise.table.read.dates import read_dates, whole_days
 from treewise.table.read.grid import Grid, Request
@@ -70,10 +71,8 @@ class Typist:
                 words.append(column)
             else:
                 columns[column.name] = values
-        for column, levels in zip(
-            words, levels_to_check(words, self._options.gaps, known is not None), strict=True
-        ):
-            columns[column.name] = self._as_categories(column, levels)
+        # Last, because the numbers show whether this file writes NA for a gap.
+        columns |= {column.name: self._as_categories(column) for column in words}
         return pl.DataFrame(columns)
 
     def _accept(self, cells: pl.Series, parsed: Parsed) -> pl.Series | None:
@@ -123,22 +122,24 @@ class Typist:
         return cells.name == self._target or cells.str.strip_chars().is_in(words).sum() > values.count()
 
     def _has_many_strays(self, cells: pl.Series, values: pl.Series, rows: Ints) -> bool:
+        """Whether the cells in `rows`, which could not be read, are too many or too regular to be slips."""
         if cells.name in self._categorical:
             return True
-        share = len(rows) / (len(rows) + values.count())
-        distinct, spellings = values.drop_nulls().n_unique(), cells.gather(rows).n_unique()
+        strays, share = cells.gather(rows), len(rows) / (len(rows) + values.count())
+        distinct, spellings = values.drop_nulls().n_unique(), strays.n_unique()
         are_levels = distinct <= min(kinds.FEW_LEVELS, values.count() / 2) and values.dtype.is_integer()
-        if are_levels:  # "5 or more" beside 2, 3 and 4 comes again and again. A slip does not.
-            is_slip = share <= 0.02 or (share <= 0.2 and len(rows) < 2 * spellings)
-            if is_slip and cells.name != self._target:
-                return False
-        elif share <= 0.2 or (share < 0.5 and spellings <= 3):
+        if are_levels:  # "5 or more" beside 2, 3 and 4 comes again and again
+            are_slips = share <= 0.02 or (share <= 0.2 and len(rows) < 2 * spellings)
+            are_slips, is_surprising = are_slips and cells.name != self._target, share <= 0.1
+        else:
+            are_slips = share <= 0.2 or (share < 0.5 and spellings <= 3)
+            # Whole numbers among many different words are codes, such as tickets.
+            is_surprising = share <= 0.25 or spellings <= kinds.FEW_LEVELS or not values.dtype.is_integer()
+        # Beside 1,2,3 a cell such as 1,2 is a list of answers too.
+        if are_slips and strays.str.contains(r"^\d+(,\d+){2,}$").sum() <= values.count() / 100:
             return False
         if share <= 0.5:
             kind = "numbers" if values.dtype.is_numeric() else "dates"
-            is_surprising = (
-                share <= 0.25 and (share <= 0.1 or not are_levels) or spellings <= 10 and not are_levels
-            )
             tell = self._account.note if is_surprising else self._account.guess
             tell(
                 f"Read as categories, because some cells are not {kind}: {self._places(cells, rows)}.",
@@ -146,17 +147,17 @@ class Typist:
             )
         return True
 
-    def _as_categories(self, cells: pl.Series, levels: list[str]) -> pl.Series:
+    def _as_categories(self, cells: pl.Series) -> pl.Series:
         if self._known is None:
-            return clean_categories(cells, levels, self._options, self._account, self._na_is_gap)
+            return clean_categories(cells, self._options, self._account, self._na_is_gap)
         known = [level for level in self._known[cells.name].categories if isinstance(level, str)]
-        return match_categories(cells, levels, known, self._options, self._account)
+        return match_categories(cells, known, self._options, self._account)
 
     def _from_native(self, column: pl.Series) -> pl.Series:
         """A column that came with a type, in the type that its text would have had."""
         dtype = column.dtype
         if dtype.is_integer():
-            if max(abs(column.min() or 0), abs(column.max() or 0)) < EXACT_WHOLE:  # type: ignore[arg-type]
+            if all(abs(cast(int, end or 0)) < EXACT_WHOLE for end in (column.min(), column.max())):
                 return column.cast(pl.Int64)
             self._account.note("Kept as text, because it has more digits than a number keeps.", column.name)
             return column.cast(pl.String)

@@ -22,7 +22,8 @@ _TIME = (
 )
 _PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _DATE = re.compile(
-    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}(?:[-/. 年]|\. ){_PART}(?:[-/. 月]|[.,] )(\d{{1,4}})日?{_TIME}"
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"{_PART}(?:[-/. 年]|\. ){_PART}(?:[-/. 月]|[.,] )(\d{{1,4}})日?{_TIME}"
 )
 _MONTH_OF_YEAR = re.compile(
     r"(?P<year>(?:19|20)\d\d)[-/年](?P<month>\d\d|\d\d?(?=月))月?|(?P<name>[a-z]{3,9})[- ](?P<late>\d{4})"
@@ -103,7 +104,21 @@ def read_dates(columns: Sequence[pl.Series], chosen: DateOrder | None) -> dict[s
         elif len(proven) == 1 and proven <= set(orders):
             orders = list(proven)
         parsed[column.name] = _read(column, readings[column.name], orders)
+        if not chosen and (conflict := _conflict(readings[column.name])):
+            parsed[column.name].doubt = conflict
     return parsed
+
+
+def _conflict(readings: dict[str, Readings]) -> str | None:
+    only = {
+        orders.pop(): cell for cell, found in readings.items() if len(orders := found.keys() - {"ymd"}) == 1
+    }
+    if not only.keys() >= {"dmy", "mdy"} or all("ymd" in found for found in readings.values() if found):
+        return None
+    return (
+        f"{quoted(only['dmy'])} has the day first but {quoted(only['mdy'])} the month. Write them one way, "
+        "or pass --date-order dmy or --date-order mdy to read the other kind as missing."
+    )
 
 
 def _fitting_orders(readings: Iterable[Readings]) -> list[DateOrder]:
@@ -133,7 +148,7 @@ def _read(column: pl.Series, readings: dict[str, Readings], orders: list[DateOrd
     if unclear and not re.match(r"\s*\d+\.", unclear[0]):
         first, second = (f"{readings[unclear[0]][other]:%d %B %Y}".lstrip("0") for other in orders)
         parsed.doubt = (
-            f"{quoted(unclear[0])} could be {first} or {second}, and the rest of the file does not say which. "
+            f"{quoted(unclear[0])} could be {first} or {second}, and the file does not say which. "
             "Pass --date-order dmy for the first or --date-order mdy for the second."
         )
     elif order and example:

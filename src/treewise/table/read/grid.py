@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from treewise import limits
-from treewise.arrays import Ints
+from treewise.arrays import Bools, Ints
 from treewise.errors import TreewiseError
 from treewise.table.read.account import SHOWN, Account, counted, listing, quoted
 from treewise.table.read.cells import is_gap_among_values, is_number, tidy
@@ -18,7 +18,8 @@ from treewise.table.read.options import ReadOptions
 
 _FOOTER_ROWS = 12
 _TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal|average|mean|итого|合计|合計|总计|總計|平均|합계) ?[:：]?",
+    r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal|average|mean"
+    r"|итого|合计|合計|总计|總計|平均|합계) ?[:：]?",
     re.IGNORECASE,
 )
 _REMARK = re.compile(
@@ -95,8 +96,9 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
                 f"To read it as data, pass --header-row {first + 1}."
             )
     if options.header_row is None and first > blank:
+        title = quoted(next(filter(str.strip, rows[blank])))
         account.note(
-            f"Skipped {counted(first, 'line')} above the table, starting {quoted(next(filter(str.strip, rows[blank])))}. "
+            f"Skipped {counted(first, 'line')} above the table, starting {title}. "
             "If that is wrong, pass --header-row."
         )
     body = [row for row in rows[start : start + 100] if any(map(str.strip, row))]
@@ -206,7 +208,7 @@ def _texts(cells: pl.DataFrame, row: int) -> list[str]:
     return ["" if cell is None else tidy(str(cell)) for cell in cells.row(int(row))]
 
 
-def _footer(cells: pl.DataFrame, filled: Ints, short: Ints) -> Ints:
+def _footer(cells: pl.DataFrame, filled: Bools, short: Bools) -> Ints:
     """The last rows, where they are totals or remarks rather than data."""
     rows = np.flatnonzero(filled)
     tail = rows[1:][-_FOOTER_ROWS:]

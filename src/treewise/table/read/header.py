@@ -48,8 +48,9 @@ class Top:
         if self._is_data(likeliest):
             cells = listing([quoted(cell) for cell in self._whole[likeliest]])
             raise TreewiseError(
-                f"Line {likeliest + 1} ({cells}) looks like data, not column names. If the file has no header, "
-                f"pass --no-header. If these are the names, pass --header-row {likeliest + 1}."
+                f"Line {likeliest + 1} ({cells}) looks like data, not column names. "
+                "If the file has no header, pass --no-header. "
+                f"If these are the names, pass --header-row {likeliest + 1}."
             )
         return likeliest
 
@@ -68,7 +69,7 @@ class Top:
         candidates = [row for row in self._used if self._filled(row) >= min(2, self._width)] or self._used
         best = candidates[0]
         for row in candidates[1:]:
-            if self._filled(best) >= self._width and self._is_names(best):
+            if self._filled(best) >= self._width and best + 1 in self._used and self._is_names(best):
                 break
             if not self._is_names(row):
                 if self._filled(row) > max(2, self._width / 2):

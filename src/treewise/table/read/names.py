@@ -12,12 +12,14 @@ from treewise.table.read.grid import Grid, Request
 
 # What pandas calls a column that had no name.
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+# Polars takes these names for patterns, so they get an underscore.
+_PATTERN = re.compile(r"^(\*|\^.*\$)$")
 
 
 def name_columns(grid: Grid, request: Request) -> dict[int, str]:
     """The name for each position that holds data."""
     account = request.account
-    given = [" ".join(tidy(name).splitlines()) for name in grid.header]
+    given = [_PATTERN.sub(r"\g<0>_", " ".join(tidy(name).splitlines())) for name in grid.header]
     taken, expected = set(given), set(request.expected)
     names: dict[int, str] = {}
     copies: Counter[str] = Counter()

@@ -93,9 +93,8 @@ class NumberReader:
         """The mark for cells such as 1,234: as chosen, or as the column, the file or the delimiter shows."""
         proofs = {number.proven_mark: cell for cell, number in numbers.items() if number.proven_mark}
         if len(proofs) > 1:
-            parsed.notes.append(
-                f"Read both points and commas as decimal marks, as in {quoted(proofs['.'])} and {quoted(proofs[','])}."
-            )
+            examples = " and ".join(map(quoted, proofs.values()))
+            parsed.notes.append(f"Read both points and commas as decimal marks, as in {examples}.")
         unclear = next((cell for cell, number in numbers.items() if number.is_ambiguous), None)
         if mark := self._chosen or _only(proofs):
             parsed.guesses += _mark_guesses(mark)
@@ -106,8 +105,8 @@ class NumberReader:
         mark = None if proofs else _only(self._file_marks) or self._customary_mark(numbers)
         if mark is None:
             parsed.doubt = (
-                f"{quoted(unclear)} could be {number.with_point:.15g} or {number.with_comma:.15g}, and the rest of "
-                "the file does not say which. Pass --decimal . for the first or --decimal , for the second."
+                f"{quoted(unclear)} could be {number.with_point:.15g} or {number.with_comma:.15g}, and the "
+                "file does not say which. Pass --decimal . for the first or --decimal , for the second."
             )
         elif mark == "," or "," in unclear:
             parsed.notes.append(

@@ -1,5 +1,6 @@
 """Get a file's bytes, and hand them to the reader of their format. The contents decide, not the name."""
 
+import codecs
 import gzip
 import io
 import os
@@ -15,16 +16,19 @@ import polars as pl
 
 from treewise.errors import TreewiseError, suggestion
 from treewise.table.read import arff
+from treewise.table.read.account import quoted
 from treewise.table.read.delimited import read_delimited
 from treewise.table.read.grid import Grid, Request, by_position
 
 Source = str | os.PathLike[str] | IO[Any]
 
 _FORMATS = "Treewise reads CSV, TSV, xlsx, Parquet and ARFF files, gzipped or not."
-_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MARKUP = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*[{\[]|\{\s*"|<\?xml|<!doctype|<html|<table)', re.IGNORECASE
+    rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*[{\[]|\{\s*"|<\?xml|<!doctype|<html|<table|%PDF-)', re.IGNORECASE
 )
+# After a high byte, a bar or a digit may be the rest of a character.
+_CELL_END = re.compile(rb'[,;\t\r\n"]+|(?<![\x80-\xff])[|\d]+')
 _BLOCK = 200_000
 
 
@@ -65,12 +69,14 @@ def read_grid(data: bytes, request: Request) -> Grid:
         from treewise.table.read.workbook import read_workbook
 
         return read_workbook(data, request)
-    if data.startswith(_PARQUET) and not data[4:5].isalnum() and data[4:5] not in b",;\t|_ ":
+    if request.options.sheet is not None:
+        request.account.note("Ignored --sheet, because the file is not a workbook.")
+    if data.startswith(_PARQUET):
         return _read_parquet(data, request)
     try:
         data = _as_utf8(data, request)
         if _MARKUP.match(data):
-            raise TreewiseError(f"The file holds JSON, XML or a web page, not a table. {_FORMATS}")
+            raise TreewiseError(f"The file holds JSON, XML, a PDF or a web page, not a table. {_FORMATS}")
         return (
             arff.read_arff(data.decode("utf-8-sig"))
             if arff.SIGNATURE.match(data)
@@ -86,21 +92,28 @@ def read_grid(data: bytes, request: Request) -> Grid:
 def _as_utf8(data: bytes, request: Request) -> bytes:
     encoding = request.options.encoding
     if encoding is None:
-        # Plain ASCII needs no decoding and says nothing of the encoding, so chardet must look past it.
-        starts = range(0, len(data), _BLOCK)
-        plain = next((start for start in starts if not _is_plain(data[start : start + _BLOCK])), None)
-        if plain is None:
+        if not (evidence := _evidence_of_encoding(data)):
             return data
-        encoding = chardet.detect(data, max_bytes=plain + 2 * _BLOCK, prefer_superset=True)["encoding"]
-        if encoding is None:
+        found = chardet.detect(evidence, prefer_superset=True, encoding_era=chardet.EncodingEra.MODERN_WEB)
+        if (encoding := found["encoding"]) is None:
             raise TreewiseError(f"The file holds binary data, not a table. {_FORMATS}")
+        example = quoted(evidence.decode(encoding, "replace").partition("\n")[0])
         tell = request.account.guess if encoding.lower().startswith("utf") else request.account.note
-        tell(f"Read the text as {encoding}. If it looks garbled, pass --encoding.")
+        tell(f"Read the text as {encoding}, as in {example}. If that looks garbled, pass --encoding.")
     return data if encoding.lower() in ("utf-8", "utf-8-sig") else data.decode(encoding).encode()
 
 
-def _is_plain(block: bytes) -> bool:
-    return block.isascii() and b"\0" not in block
+def _evidence_of_encoding(data: bytes) -> bytes:
+    """What chardet should see: each cell that is not ASCII, once. Digits and repeats lead it astray."""
+    if b"\0" in data[:_BLOCK] or data.startswith(codecs.BOM_UTF16):
+        return data[:_BLOCK]
+    blocks = range(0, len(data), _BLOCK)
+    start = next((start for start in blocks if not data[start : start + _BLOCK].isascii()), None)
+    if start is None:
+        return b""
+    # Whole lines, so that no character is cut in two.
+    part = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", start + _BLOCK) + 1 or None]
+    return b"".join(cell + b"\n" for cell in dict.fromkeys(_CELL_END.split(part)) if not cell.isascii())
 
 
 def _read_parquet(data: bytes, request: Request) -> Grid:

@@ -18,13 +18,18 @@ _TOP_ROWS = 40
 def read_workbook(data: bytes, request: Request) -> Grid:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheet = book.get_sheet_by_name(_choose_sheet(book, request))
+        is_excel = b"opendocument" not in data[:100]
+        sheet = book.get_sheet_by_name(_choose_sheet(book, request), load_merged_cells=is_excel)
         values = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise TreewiseError(
             f"The file is not a workbook that can be read ({error}). "
             "If it is a zip archive, unpack it. If it has a password, save a copy without one."
         ) from error
+    # A cell that is merged down a column belongs to each of its rows.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in values[top + 1 : bottom + 1]:
+            row[left : left + 1] = values[top][left : left + 1]
     # Empty columns to the left would hide where titles and footers start.
     margin = sheet.start[1] if sheet.start else 0
     rows = [list(map(_as_text, row[margin:])) for row in values]
@@ -42,7 +47,10 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> str:
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ] or book.sheet_names
     if len(shown) > 1:
-        tops = {name: book.get_sheet_by_name(name).to_python(nrows=_TOP_ROWS) for name in shown}
+        tops = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=_TOP_ROWS)
+            for name in shown
+        }
         expected = set(request.expected)
 
         def promise(name: str) -> tuple[int, bool]:
