@@ -1,6 +1,7 @@
 // Levels in rows, each parent centred over its children. A box is {width, height, labelHeight, children}.
 
-const GAP = 16, STUB = 10;
+const GAP = 16,
+  STUB = 10;
 
 // Sets x (the middle), top, bendTop and bendBottom, and returns the size of it all. Parents come first.
 function arrange(boxes) {
@@ -9,13 +10,16 @@ function arrange(boxes) {
     let outline = box.children[0]?.outline ?? { left: [], right: [], shift: 0 };
     box.x = 0;
     for (const child of box.children.slice(1)) {
-      const other = child.outline, shared = Math.min(outline.left.length, other.left.length);
+      const other = child.outline,
+        shared = Math.min(outline.left.length, other.left.length);
       let overlap = -Infinity;
-      for (let i = 1; i <= shared; i++) overlap = Math.max(overlap, outline.right.at(-i) - other.left.at(-i) + GAP);
+      for (let i = 1; i <= shared; i++)
+        overlap = Math.max(overlap, outline.right.at(-i) - other.left.at(-i) + GAP);
       child.x = overlap + outline.shift - other.shift;
       other.shift += child.x;
       if (outline.left.length >= other.left.length) {
-        for (let i = 1; i <= shared; i++) outline.right[outline.right.length - i] = other.right.at(-i) + overlap;
+        for (let i = 1; i <= shared; i++)
+          outline.right[outline.right.length - i] = other.right.at(-i) + overlap;
       } else {
         for (let i = 1; i <= shared; i++) other.left[other.left.length - i] = outline.left.at(-i) - overlap;
         outline = other;
@@ -31,15 +35,20 @@ function arrange(boxes) {
 
   const most = (some, measure) => some.reduce((largest, box) => Math.max(largest, measure(box)), 0);
   boxes[0].top = 0;
-  for (let level = [boxes[0]]; level.length; ) {
+  for (let level = [boxes[0]]; level.length;) {
     const below = level.flatMap((box) => box.children);
     const bendTop = level[0].top + most(level, (box) => box.height);
     const bendBottom = bendTop + Math.min(26 + most(below, (box) => Math.abs(box.x)) / 6, 90);
     const top = bendBottom + most(below, (box) => box.labelHeight) + STUB;
-    for (const box of level) for (const child of box.children) Object.assign(child, { x: child.x + box.x, top, bendTop, bendBottom });
+    for (const box of level)
+      for (const child of box.children)
+        Object.assign(child, { x: child.x + box.x, top, bendTop, bendBottom });
     level = below;
   }
   const left = most(boxes, (box) => box.width / 2 - box.x);
   for (const box of boxes) box.x += left;
-  return { width: most(boxes, (box) => box.x + box.width / 2), height: most(boxes, (box) => box.top + box.height) };
+  return {
+    width: most(boxes, (box) => box.x + box.width / 2),
+    height: most(boxes, (box) => box.top + box.height),
+  };
 }

@@ -8,15 +8,18 @@ startForm(tree, viewer);
 startRules(tree, viewer);
 
 const actions = {
-  "unfold": () => viewer.unfoldLevel(),
-  "refold": () => {
+  unfold: () => viewer.unfoldLevel(),
+  refold: () => {
     viewer.refold();
     byId("row").reset();
   },
   "zoom-in": () => viewer.viewport.zoom(1.25),
   "zoom-out": () => viewer.viewport.zoom(0.8),
-  "fit": () => viewer.viewport.show(viewer.size),
-  "full-screen": () => (document.fullscreenElement ? document.exitFullscreen() : document.querySelector(".explorer").requestFullscreen()),
+  fit: () => viewer.viewport.show(viewer.size),
+  "full-screen": () =>
+    document.fullscreenElement
+      ? document.exitFullscreen()
+      : document.querySelector(".explorer").requestFullscreen(),
 };
 for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
 byId("full-screen").hidden = !document.fullscreenEnabled;

@@ -1,14 +1,19 @@
 // The tree's arrays, and prediction exactly as treewise.tree.predict does it.
 
-const THRESHOLD = 1, PRESENCE = 2, SUBSET = 3, BLEND = -1;
+const THRESHOLD = 1,
+  PRESENCE = 2,
+  SUBSET = 3,
+  BLEND = -1;
 
 function unpack([small, large]) {
   const bytesOf = (base64) => {
-    const text = atob(base64), bytes = new Uint8Array(text.length);
+    const text = atob(base64),
+      bytes = new Uint8Array(text.length);
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
     return bytes;
   };
-  const values = new Float64Array(bytesOf(small)), others = new Float64Array(bytesOf(large).buffer);
+  const values = new Float64Array(bytesOf(small)),
+    others = new Float64Array(bytesOf(large).buffer);
   for (let i = 0, next = 0; i < values.length; i++) if (values[i] === 255) values[i] = others[next++];
   return values;
 }
@@ -45,13 +50,21 @@ class Tree {
     this.values = new Map();
   }
 
-  isLeaf(node) { return !this.nChildren[node]; }
+  isLeaf(node) {
+    return !this.nChildren[node];
+  }
 
-  children(node) { return range(this.firstChild[node], this.firstChild[node + 1]); }
+  children(node) {
+    return range(this.firstChild[node], this.firstChild[node + 1]);
+  }
 
-  column(node) { return this.columns[this.slot[node]]; }
+  column(node) {
+    return this.columns[this.slot[node]];
+  }
 
-  share(node) { return this.weight[node] / (this.childWeight[this.parent[node]] || 1); }
+  share(node) {
+    return this.weight[node] / (this.childWeight[this.parent[node]] || 1);
+  }
 
   pathTo(node) {
     const path = [node];
@@ -62,7 +75,8 @@ class Tree {
   // Weight by class, or for regression the mean target alone.
   totals(node) {
     const totals = new Array(this.classes.length || 1).fill(0);
-    for (let i = this.firstTotal[node]; i < this.firstTotal[node + 1]; i++) totals[this.totalClass[i]] = this.totalAmount[i];
+    for (let i = this.firstTotal[node]; i < this.firstTotal[node + 1]; i++)
+      totals[this.totalClass[i]] = this.totalAmount[i];
     return totals;
   }
 
@@ -74,10 +88,14 @@ class Tree {
       if (!above) break;
     }
     for (const next of unknown.reverse()) {
-      const weight = this.weight[next], pull = weight ? this.shrinkage / (weight + this.shrinkage) : 1;
+      const weight = this.weight[next],
+        pull = weight ? this.shrinkage / (weight + this.shrinkage) : 1;
       const own = this.totals(next).map((total) => (this.regression ? total : total / (weight || 1)));
       const parents = next ? this.values.get(this.parent[next]) : own;
-      this.values.set(next, own.map((value, i) => value + pull * (parents[i] - value)));
+      this.values.set(
+        next,
+        own.map((value, i) => value + pull * (parents[i] - value)),
+      );
     }
     return this.values.get(node);
   }
@@ -94,7 +112,9 @@ class Tree {
 
   // `row` holds an encoded value for each of `columns`. `reached` maps nodes to the part of the row they get.
   predict(row) {
-    const reached = new Map(), leaves = [], waiting = [[0, 1]];
+    const reached = new Map(),
+      leaves = [],
+      waiting = [[0, 1]];
     const value = new Array(this.classes.length || 1).fill(0);
     while (waiting.length) {
       const [node, share] = waiting.pop();
@@ -106,7 +126,9 @@ class Tree {
       }
       const branch = this.branch(node, row[this.slot[node]]);
       if (branch !== BLEND) waiting.push([this.firstChild[node] + branch, share]);
-      else for (const child of this.children(node).reverse()) if (this.weight[child]) waiting.push([child, share * this.share(child)]);
+      else
+        for (const child of this.children(node).reverse())
+          if (this.weight[child]) waiting.push([child, share * this.share(child)]);
     }
     leaves.sort((a, b) => reached.get(b) - reached.get(a));
     const label = this.regression ? null : leaves.length > 1 ? this.decide(value) : this.label[leaves[0]];
@@ -118,7 +140,9 @@ class Tree {
     let scores = probabilities;
     if (this.costs) {
       const largest = largestOf(this.costs.map(largestOf));
-      scores = scores.map((_, guess) => probabilities.reduce((sum, p, truth) => sum - p * (this.costs[truth][guess] / largest), 0));
+      scores = scores.map((_, guess) =>
+        probabilities.reduce((sum, p, truth) => sum - p * (this.costs[truth][guess] / largest), 0),
+      );
     }
     const best = largestOf(scores);
     return scores.findIndex((score) => score >= best - this.tie);

@@ -1,7 +1,8 @@
 // Conditions in words, built on demand. This follows treewise.tree.conditions and treewise.tree.wording.
 
 const DAY = 86400000;
-const formatter = (options) => new Intl.NumberFormat("en-US", { roundingMode: "halfEven", ...options }).format;
+const formatter = (options) =>
+  new Intl.NumberFormat("en-US", { roundingMode: "halfEven", ...options }).format;
 const whole = formatter({ maximumFractionDigits: 0 });
 const tenths = formatter({ maximumFractionDigits: 1 });
 const amount = (count) => (count < 1 ? showNumber(+count.toPrecision(2)) : tenths(count));
@@ -15,7 +16,9 @@ function percent(share) {
 // Every digit, as Python writes a float.
 function showNumber(number) {
   const size = Math.abs(number);
-  return size && (size < 1e-4 || size >= 1e16) ? number.toExponential().replace(/([+-])(\d)$/, "$10$2") : String(number);
+  return size && (size < 1e-4 || size >= 1e16)
+    ? number.toExponential().replace(/([+-])(\d)$/, "$10$2")
+    : String(number);
 }
 
 function showValue(column, encoded) {
@@ -23,12 +26,16 @@ function showValue(column, encoded) {
   if (column.kind === "number") return showNumber(encoded);
   if (column.kind === "date") return new Date(Math.floor(encoded) * DAY).toISOString().slice(0, 10);
   const micros = ((Math.floor(encoded) % 1e6) + 1e6) % 1e6;
-  const seconds = new Date((Math.floor(encoded) - micros) / 1000).toISOString().slice(0, 19).replace("T", " ");
+  const seconds = new Date((Math.floor(encoded) - micros) / 1000)
+    .toISOString()
+    .slice(0, 19)
+    .replace("T", " ");
   return micros ? `${seconds}.${String(micros).padStart(6, "0")}` : seconds;
 }
 
 function predictedNumber(tree, value) {
-  const digits = value && tree.spread ? Math.max(6, 5 + Math.trunc(Math.log10(Math.abs(value) / tree.spread))) : 15;
+  const digits =
+    value && tree.spread ? Math.max(6, 5 + Math.trunc(Math.log10(Math.abs(value) / tree.spread))) : 15;
   return showNumber(+value.toPrecision(Math.min(digits, 17)));
 }
 
@@ -49,8 +56,11 @@ function quality(tree, node) {
 
 // The condition on the branch into `node`: {low, high} on an ordered column, {codes, known} on categories.
 function conditionOf(tree, node) {
-  const parent = tree.parent[node], branch = node - tree.firstChild[parent], column = tree.column(parent);
-  const missing = tree.missingBranch[parent], gapShare = missing === BLEND ? tree.share(node) : +(branch === missing);
+  const parent = tree.parent[node],
+    branch = node - tree.firstChild[parent],
+    column = tree.column(parent);
+  const missing = tree.missingBranch[parent],
+    gapShare = missing === BLEND ? tree.share(node) : +(branch === missing);
   if (tree.split[parent] <= PRESENCE) {
     const cut = tree.split[parent] === THRESHOLD ? tree.threshold[parent] : Infinity;
     return { column, gapShare, low: branch ? cut : -Infinity, high: branch ? Infinity : cut };
@@ -66,9 +76,14 @@ function conditionOf(tree, node) {
 
 function intersect(first, second) {
   const both = { ...first, gapShare: first.gapShare * second.gapShare };
-  if (!first.codes) return { ...both, low: Math.max(first.low, second.low), high: Math.min(first.high, second.high) };
-  const inSecond = new Set(second.codes), passing = new Set(first.codes.filter((code) => inSecond.has(code)));
-  for (const [one, other] of [[first, second], [second, first]]) {
+  if (!first.codes)
+    return { ...both, low: Math.max(first.low, second.low), high: Math.min(first.high, second.high) };
+  const inSecond = new Set(second.codes),
+    passing = new Set(first.codes.filter((code) => inSecond.has(code)));
+  for (const [one, other] of [
+    [first, second],
+    [second, first],
+  ]) {
     const unlisted = one.codes.filter((code) => !other.known.has(code));
     if (unlisted.length && other.gapShare > 0 && other.gapShare < 1) return null;
     if (other.gapShare) unlisted.forEach((code) => passing.add(code));
@@ -82,7 +97,9 @@ function mergedConditions(tree, node) {
   for (const step of tree.pathTo(node).slice(1)) {
     const condition = conditionOf(tree, step);
     let both = null;
-    const position = merged.findIndex((earlier) => earlier.column === condition.column && (both = intersect(earlier, condition)));
+    const position = merged.findIndex(
+      (earlier) => earlier.column === condition.column && (both = intersect(earlier, condition)),
+    );
     merged[position < 0 ? merged.length : position] = both ?? condition;
   }
   return merged;
@@ -90,15 +107,24 @@ function mergedConditions(tree, node) {
 
 const ascending = (codes) => [...codes].sort((a, b) => a - b);
 const namesAll = ({ known, column }) => known.size === column.values.length;
-const gapWords = (condition) => (!condition.codes ? "missing" : namesAll(condition) ? "missing or unseen" : "anything else");
+const gapWords = (condition) =>
+  !condition.codes ? "missing" : namesAll(condition) ? "missing or unseen" : "anything else";
 
 function listing(column, codes, limit) {
-  const shown = codes.slice(0, limit).map((code) => column.values[code]).join(", ");
+  const shown = codes
+    .slice(0, limit)
+    .map((code) => column.values[code])
+    .join(", ");
   return codes.length > limit ? `${shown} and ${whole(codes.length - limit)} more` : shown;
 }
 
 function bounds({ column, low, high }) {
-  return [[">", low], ["<=", high]].filter(([, end]) => Number.isFinite(end)).map(([sign, end]) => `${sign} ${showValue(column, end)}`);
+  return [
+    [">", low],
+    ["<=", high],
+  ]
+    .filter(([, end]) => Number.isFinite(end))
+    .map(([sign, end]) => `${sign} ${showValue(column, end)}`);
 }
 
 // Returns the main words, and the aside on gaps.
@@ -111,17 +137,24 @@ function withGaps(values, share, gaps) {
 // A branch's label beside its siblings.
 function answer(condition, limit) {
   const { column, codes, low, high } = condition;
-  const values = codes ? listing(column, codes, limit) : low < high ? bounds(condition).join(" and ") || "present" : "";
+  const values = codes
+    ? listing(column, codes, limit)
+    : low < high
+      ? bounds(condition).join(" and ") || "present"
+      : "";
   return withGaps(values, condition.gapShare, gapWords(condition));
 }
 
 // A condition that stands alone, as in a rule.
 function clause(condition, limit) {
-  const { column, codes, known, gapShare, low, high } = condition, name = column.worded;
-  let gaps = gapWords(condition), test = "";
+  const { column, codes, known, gapShare, low, high } = condition,
+    name = column.worded;
+  let gaps = gapWords(condition),
+    test = "";
   if (codes && gapShare && !namesAll(condition)) {
     if (gapShare === 1) {
-      const passing = new Set(codes), others = ascending(known).filter((code) => !passing.has(code));
+      const passing = new Set(codes),
+        others = ascending(known).filter((code) => !passing.has(code));
       const listed = listing(column, others, limit);
       return [`${name} ${others.length === 1 ? `!= ${listed}` : `is not one of {${listed}}`}`, "or missing"];
     }
