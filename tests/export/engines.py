@@ -130,6 +130,7 @@ def _read_clause(clause, column, cell, share):
         parse = {"number": float, "date": date.fromisoformat, "datetime": datetime.fromisoformat}[column.kind]
         if not clause["sign"]:
             return bool(clause["present"])
+        cell = float(cell) if column.kind == "number" else cell
         is_above = cell > parse(clause["value"])
         return (
             is_above

@@ -52,5 +52,5 @@ def test_shares_too_small_for_a_float(run):
 def test_integers_compare_as_float64(run):
     tree = random_tree(0, classes=(), splits=1, columns=(Column("x"),))
     tree = replace(tree, split=np.array([1, 0, 0]), threshold=np.array([2.0**53, 0, 0]))
-    table = pl.DataFrame({"x": [2**53 - 1, 2**53, 2**53 + 2, None]})
+    table = pl.DataFrame({"x": [2**53 - 1, 2**53, 2**53 + 1, 2**53 + 2, None]})
     assert_agrees(tree, table, *run(tree, table))

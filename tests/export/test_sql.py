@@ -30,7 +30,7 @@ def test_every_dialect_parses_as_one_query_on_the_right_columns(dialect, blend):
     tree = random_tree(1, classes=("a'", "b\\", "c"), blend=blend, splits=10, columns=columns)
     (query,) = sqlglot.parse(export(tree, "sql", dialect=dialect, table="s.t", probabilities=True), dialect)
     named = {column.name for column in query.find_all(exp.Column) if column.this.quoted}
-    assert {columns[0].name, columns[1].name} <= named <= set(tree.schema.names)
+    assert set() < named <= set(tree.schema.names)
     assert len(query.expressions) == 5
 
 

@@ -8,7 +8,7 @@ from treewise.tree import wording
 from treewise.tree.nodes import Tree
 
 # Mermaid reads markup, Markdown, maths and directives inside a label, but takes "#60;" as a character.
-_ACTIVE = re.compile(r"[^\w \u0080-\U0010ffff(),.=?!'/%-]|_|(?<= ) |(?<=%)%|^-")
+_ACTIVE = re.compile(r"[^\w \u0080-\U0010ffff(),.=?!'/%-]|_|(?<=%)%|^-")
 
 
 def to_mermaid(tree: Tree, *, max_depth: int | None = None, max_listed: int | None = None) -> str:

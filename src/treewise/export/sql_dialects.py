@@ -110,12 +110,13 @@ class Syntax:
         if self.dialect == "sqlite":
             return _sqlite_number(value)
         text = repr(value)
+        if self.dialect == "snowflake":  # its bare literals are fixed-point, even with an exponent
+            return f"'{text}'::DOUBLE"
         return show_value(value) + self.quirks.exponent if self.quirks.exponent and "e" not in text else text
 
     def as_double(self, expression: str) -> str:
-        """An expression over `number` literals, as a float64 even where those are decimals."""
-        is_decimal = self.dialect in ("postgres", "snowflake")
-        return f"CAST({expression} AS {self.quirks.double})" if is_decimal else expression
+        """An expression over `number` literals, as a float64. In PostgreSQL they are exact decimals."""
+        return f"CAST({expression} AS {self.quirks.double})" if self.dialect == "postgres" else expression
 
     def test(self, condition: Condition) -> str:
         """True for the values that pass. Never true for a gap or an unseen value."""

@@ -84,6 +84,8 @@ def _check_convertible(estimator: Any) -> None:
             f"This {name} predicts {estimator.n_outputs_} outputs, and a Treewise model predicts one. "
             "Fit a tree for each."
         )
+    if hasattr(estimator, "classes_") and estimator.classes_.dtype.kind not in "biufUO":
+        raise TreewiseError(f"This {name} has {estimator.classes_.dtype} labels. Fit it on text or numbers.")
     if not isinstance(estimator.criterion, str):
         raise TreewiseError(f"This {name} has a custom criterion, whose impurity Treewise cannot name.")
 
