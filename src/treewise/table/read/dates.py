@@ -143,7 +143,8 @@ def _read(column: pl.Series, readings: dict[str, Readings], orders: list[DateOrd
     unclear = [
         cell for cell, found in readings.items() if len({found.get(other) for other in orders} - {None}) > 1
     ]
-    example = next((cell for cell in unclear or meanings if None not in readings[cell]), None)
+    telling = (cell for cell in unclear or meanings if None not in readings[cell])
+    example = next((cell for cell in telling if meanings[cell].day != meanings[cell].month), None)
     # With points between the parts, the day comes first everywhere.
     if unclear and not re.match(r"\s*\d+\.", unclear[0]):
         first, second = (f"{readings[unclear[0]][other]:%d %B %Y}".lstrip("0") for other in orders)
