@@ -114,6 +114,12 @@ def test_every_setting_has_an_option():
     assert reachable == {field.name for field in fields(Settings)}
 
 
+def test_none_is_a_word_like_any_other(cli, table):
+    data = table("data.csv", ["x", "none", "null"], [[row % 4, 2, "ab"[row % 3 > 0]] for row in range(12)])
+    result = cli("train", data, "--target", "null", "--weight", "none", "--prune", "none", "--json").json
+    assert result["evaluation"]["weighted"] and saved_settings()["prune"] == "none"
+
+
 def test_options_reach_the_model(cli, penguins):
     options = (
         "--missing -1 --min-samples-leaf 0.05 --min-samples-split 4 --prune-cv 3 --cv 2 --no-subtree-raising"
@@ -177,7 +183,7 @@ def test_many_classes_do_not_flood(cli, table):
     [
         ("--cv 3 --test-size 0.2", "only one"),
         ("--cv 1", "--cv"),
-        ("--cv 99", "99"),
+        ("--max-depth 2.7", "whole number"),
         ("--test-size 1", "--test-size"),
         ("--test nowhere.csv", "nowhere.csv"),
         ("--max-depth deep", "--max-depth"),

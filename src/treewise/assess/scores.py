@@ -19,6 +19,7 @@ from treewise.tree.predict import features_for, predict_encoded
 Method = Literal["holdout", "test-file", "cv", "training", "given"]
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many standard deviations
+_SCOPE = "method description rows task target weighted"
 _FIGURES = {
     "classification": "accuracy baseline classes confusion precision recall support cost baseline_cost",
     "regression": "r2 rmse mae baseline_rmse baseline_mae",
@@ -67,7 +68,7 @@ class Evaluation(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as JSON values, with None for those that are undefined."""
-        names = f"method description rows task target weighted {_FIGURES[self.task]} interval baseline_description"
+        names = f"{_SCOPE} {_FIGURES[self.task]} interval baseline_description"
         return {name: json_value(getattr(self, name)) for name in names.split()}
 
     def blocks(self) -> Iterator[Block]:

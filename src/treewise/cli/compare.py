@@ -18,7 +18,7 @@ def compare(
     columns: ColumnOptions,
     cv: Annotated[Folds | None, Parameter(group=SCORING)] = None,
     json: Json = False,
-    common: CommonOptions = CommonOptions(),
+    common: CommonOptions = CommonOptions(),  # noqa: B008
     files: FileOptions = DEFAULT_FILES,
 ) -> None:
     """

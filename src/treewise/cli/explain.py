@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from treewise.assess.display import aside, plural
 from treewise.assess.explain import explain as explain_rows
 from treewise.cli import terminal
-from treewise.cli.options import OUTPUT, Data, ModelFile
+from treewise.cli.options import OUTPUT, Data, ModelFile, Whole
 from treewise.cli.show import draw
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, tested_schema
 from treewise.errors import TreewiseError
@@ -22,7 +22,7 @@ def explain(
     data: Data,
     /,
     *,
-    row: Annotated[int, Parameter(metavar="N")] = 1,
+    row: Annotated[Whole, Parameter(metavar="N")] = 1,
     out: Annotated[Path | None, Parameter(group=OUTPUT, metavar="FILE")] = None,
     files: FileOptions = DEFAULT_FILES,
 ) -> None:

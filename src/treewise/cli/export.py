@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from treewise import export as exports
 from treewise.cli import terminal
-from treewise.cli.options import ModelFile
+from treewise.cli.options import ModelFile, Whole
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs, write_output
 from treewise.tree.modelfile import load_model
@@ -23,8 +23,8 @@ def export(
     dialect: Annotated[str | None, Parameter(choices=exports.DIALECTS)] = None,
     table: str | None = None,
     probabilities: Annotated[bool | None, Parameter(alias="--proba")] = None,
-    max_depth: int | None = None,
-    max_listed: int | None = None,
+    max_depth: Whole | None = None,
+    max_listed: Whole | None = None,
     gaps: bool | None = None,
 ) -> None:
     """

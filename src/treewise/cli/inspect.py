@@ -73,7 +73,8 @@ def _account(reading: Reading, decisions: list[str]) -> Iterator[Block]:
         yield from ("", heading("Guesses"))
         yield from ([Span(f"  {name}"), aside(": "), Span(guess)] for name, guess in guesses)
     if decisions:
-        yield from ("", heading("In training"), *(f"  {decision}" for decision in decisions))
+        yield from ("", heading("In training"))
+        yield from (f"  {decision}" for decision in decisions)
 
 
 def _examples(examples: tuple[str, ...]) -> str:

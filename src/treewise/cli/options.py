@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Group, Parameter, validators
+from cyclopts import Group, Parameter, Token, validators
 
 from treewise.errors import TreewiseError, suggestion
 from treewise.settings import Settings
@@ -20,6 +20,22 @@ COLUMNS, SCORING, OUTPUT, TREE, LIMITS, PRUNING, WEIGHTS, READING = (
     )
 )
 
+
+def _whole(_: type, tokens: Sequence[Token]) -> int:
+    """Left to itself, cyclopts would round 2.7."""
+    try:
+        return int(tokens[0].value)
+    except ValueError:
+        raise ValueError(f"it must be a whole number, not {tokens[0].value!r}.") from None
+
+
+def _count_or_share(_: type, tokens: Sequence[Token]) -> float:
+    text = tokens[0].value
+    return int(text) if text.isdecimal() else float(text)
+
+
+Whole = Annotated[int, Parameter(converter=_whole)]
+_Rows = Annotated[float, Parameter(converter=_count_or_share, metavar="ROWS", group=LIMITS)]
 # A name in a table may well start with a hyphen, and so may the "-" that means standard input.
 _NAME = Parameter(allow_leading_hyphen=True, metavar="COL")
 Name = Annotated[str, _NAME]
@@ -27,7 +43,7 @@ Names = Annotated[tuple[str, ...], _NAME]
 Data = Annotated[str, Parameter(help="A CSV, TSV, xlsx, Parquet or ARFF file, or - for standard input.")]
 ModelFile = Annotated[Path, Parameter(help="A model.json written by train.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the text.", group=OUTPUT)]
-Folds = Annotated[int, Parameter(validator=validators.Number(gte=2), metavar="K")]
+Folds = Annotated[Whole, Parameter(validator=validators.Number(gte=2), metavar="K")]
 
 
 @Parameter(name="*", group=COLUMNS)
@@ -47,26 +63,28 @@ class ColumnOptions:
     """The column that holds each row's weight."""
 
 
-@Parameter(name="*", group=LIMITS)
+@Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class CommonOptions:
     """What every algorithm takes, scikit-learn's tree included. Fields are named as in Settings."""
 
-    max_depth: int | None = None
+    max_depth: Annotated[Whole | None, Parameter(group=LIMITS)] = None
     """The most questions on a path."""
-    max_leaf_nodes: Annotated[int | None, Parameter(alias="--max-leaves")] = None
+    max_leaf_nodes: Annotated[Whole | None, Parameter(alias="--max-leaves", group=LIMITS)] = None
     """The most leaves. The best splits are made first."""
-    min_samples_split: Annotated[int | float, Parameter(metavar="ROWS")] = Settings.min_samples_split
+    min_samples_split: _Rows = Settings.min_samples_split
     """The fewest rows in a node that is split: a count, or a share below 1."""
-    min_samples_leaf: Annotated[int | float, Parameter(metavar="ROWS")] = Settings.min_samples_leaf
+    min_samples_leaf: _Rows = Settings.min_samples_leaf
     """The fewest rows in a leaf: a count, or a share below 1."""
+    min_weight_fraction_leaf: Annotated[float, Parameter(group=LIMITS)] = Settings.min_weight_fraction_leaf
+    """The least share of the total weight in a leaf."""
     class_weight: Annotated[Names, Parameter(group=WEIGHTS, metavar="CLASS=WEIGHT")] = ()
     """The weight of a class, as in yes=3. May be repeated. Or give "balanced"."""
     random_state: Annotated[
-        int, Parameter(name="--seed", group=SCORING, validator=validators.Number(gte=0, lt=2**32))
+        Whole, Parameter(name="--seed", group=SCORING, validator=validators.Number(gte=0, lt=2**32))
     ] = Settings.random_state
     """Decides which rows are held out."""
-    n_jobs: Annotated[int | None, Parameter(alias="--jobs", group=TREE)] = None
+    n_jobs: Annotated[Whole | None, Parameter(alias="--jobs", group=LIMITS)] = None
     """The number of threads. By default, every core where that pays."""
 
     def parameters(self, classes: Sequence[Value]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from cyclopts import Parameter, validators
 
 from treewise.assess.display import Block, Cell, Table, aside, figure, heading
 from treewise.cli import summary, terminal
-from treewise.cli.options import ModelFile
+from treewise.cli.options import ModelFile, Whole
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs, write_output
 from treewise.prune.complexity import prune_to, pruning_curve
@@ -23,7 +23,7 @@ def prune(
     model: ModelFile,
     /,
     *,
-    leaves: Annotated[int | None, Parameter(validator=validators.Number(gte=1), metavar="N")] = None,
+    leaves: Annotated[Whole | None, Parameter(validator=validators.Number(gte=1), metavar="N")] = None,
     alpha: Annotated[float | None, Parameter(alias="--ccp-alpha", validator=validators.Number(gte=0))] = None,
     out: Annotated[Path | None, Parameter(metavar="FILE")] = None,
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from treewise.cli import summary, terminal
-from treewise.cli.options import ModelFile
+from treewise.cli.options import ModelFile, Whole
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs, write_output
 from treewise.tree.modelfile import load_model
@@ -18,8 +18,8 @@ def show(
     /,
     *,
     out: Annotated[Path | None, Parameter(metavar="FILE")] = None,
-    max_depth: int | None = None,
-    node: int | None = None,
+    max_depth: Whole | None = None,
+    node: Whole | None = None,
 ) -> None:
     """
     Parameters

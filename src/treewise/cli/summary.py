@@ -21,27 +21,28 @@ _BAR_WIDTH = 20
 _CLASS_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
 
 
-def title(tree: Tree) -> Line:
-    size = f"{plural(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth}"
-    return [heading("Tree"), Span(f" of {size}, grown on {plural(round(tree.rows[0]), 'row')}")]
-
-
 def whole_tree(tree: Tree, width: int | None, max_depth: int | None = None) -> Iterator[Block]:
     lines = list(text.tree_lines(tree, max_depth))
-    yield from (title(tree), "", *_coloured(tree, lines, width))
-    yield from map(aside, text.tree_notes(tree))
+    yield from _titled(tree, lines, width)
 
 
 def brief_tree(tree: Tree, width: int | None, model_file: object) -> Iterator[Block]:
     """As many whole levels as fit on a screen."""
     depth = max(sum(level.stop <= _BRIEF_LINES for level in tree.levels) - 1, 1)
     lines = list(islice(text.tree_lines(tree, depth, _BRIEF_LISTED), _BRIEF_LINES))
-    yield from (title(tree), "", *_coloured(tree, lines, width))
-    yield from map(aside, text.tree_notes(tree))
+    yield from _titled(tree, lines, width)
     if folded := tree.n_nodes - len({line.node for line in lines}):
         yield aside(
             f"{folded:,} of {tree.n_nodes:,} nodes are folded. To see all: treewise show {model_file}"
         )
+
+
+def _titled(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iterator[Block]:
+    size = f"{plural(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth}"
+    yield [heading("Tree"), Span(f" of {size}, grown on {plural(round(tree.rows[0]), 'row')}")]
+    yield ""
+    yield from _coloured(tree, lines, width)
+    yield from map(aside, text.tree_notes(tree))
 
 
 def _coloured(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iterator[Line]:

@@ -8,6 +8,8 @@ import polars as pl
 from cyclopts import Parameter
 
 from treewise.cli.options import READING, ColumnOptions, CommonOptions
+from treewise.errors import TreewiseError
+from treewise.settings import Settings
 from treewise.study.sample import Sample
 from treewise.table import roles
 from treewise.table.encode import encode_training
@@ -58,7 +60,13 @@ class Dataset:
 
     def parameters(self, options: CommonOptions) -> dict[str, Any]:
         """Fields of Settings."""
-        return options.parameters(self.target.classes) | {"categorical_features": self.categorical or None}
+        parameters = options.parameters(self.target.classes)
+        for name, value in parameters.items():
+            try:
+                Settings(**{name: value}).check()
+            except TreewiseError as error:
+                raise TreewiseError(str(error).replace(name, f"--{name.replace('_', '-')}", 1)) from None
+        return parameters | {"categorical_features": self.categorical or None}
 
     def load_like(self, source: str, files: ReadOptions) -> tuple[Sample, list[str]]:
         """Another file of the same kind of rows, with weights if it too has them; and notes on reading it."""

@@ -49,8 +49,9 @@ def session() -> Iterator[None]:
 
     results.cache_clear()
     _remarks.cache_clear()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("treewise"), Notes(logging.WARNING)
     log.addHandler(handler)
     try:

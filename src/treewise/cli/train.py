@@ -45,8 +45,7 @@ class ScoringOptions:
     test_size: Annotated[float | None, Parameter(validator=validators.Number(gte=0, lt=1), metavar="F")] = (
         None
     )
-    """The share of rows held out for scoring; 0 scores on the training rows. By default 0.2, but a table
-    of under 100 rows is cross-validated."""
+    """The share of rows held out; 0 scores on the training rows. By default 0.2, or --cv 5 under 100 rows."""
     cv: Folds | None = None
     """Score by K-fold cross-validation, and save the tree grown on all rows."""
     validation: Annotated[str | None, Parameter(group=PRUNING, metavar="FILE")] = None
@@ -80,7 +79,7 @@ def train(
     scoring: ScoringOptions = ScoringOptions(),
     out: Annotated[Path, Parameter(group=OUTPUT, metavar="DIR")] = Path("treewise-out"),
     json: Json = False,
-    tree: TreeOptions = TreeOptions(),
+    tree: TreeOptions = TreeOptions(),  # noqa: B008
     files: FileOptions = DEFAULT_FILES,
 ) -> None:
     """

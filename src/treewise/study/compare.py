@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from math import nan
+from math import log2, nan
 from statistics import fmean, stdev
 from time import perf_counter
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -17,22 +17,23 @@ from treewise.assess.importance import gain_importances, root_column
 from treewise.assess.scores import Outcomes, json_value, naive_guess, score
 from treewise.errors import TreewiseError, suggestion
 from treewise.folds import make_folds
+from treewise.grow.layout import budget
 from treewise.settings import Settings
 from treewise.study.sample import Sample
-from treewise.study.validate import DEFAULT_FOLDS, fit_sample, predict_among
+from treewise.study.validate import DEFAULT_FOLDS, fit_sample
 from treewise.table.labels import encode_target, target_cells
 from treewise.table.schema import Target, Task
+from treewise.tree.predict import features_for, predict_encoded
 
 SCIKIT = "scikit-learn"
-ALGORITHMS = {
-    "classification": ("id3", "c45", "cart", "auto", SCIKIT),
-    "regression": ("cart", "auto", SCIKIT),
-}
+ALGORITHMS = ("id3", "c45", "cart", "auto", SCIKIT)
 _PARAMETERS = (
-    *("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf"),
+    *("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf"),
     *("class_weight", "categorical_features", "n_jobs", "random_state"),
 )
 _MAIN_COLUMNS = 3
+# Roughly, since auto grows several to choose its size.
+_TREES_A_FOLD = 14
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Comparison(Printable):
     folds: int
     weighted: bool
     baseline: float  # the score of always guessing the commonest training class, or the training mean
+    compiled: bool  # False when the job was too small to be worth compiling Treewise's kernels
     standings: dict[str, Standing]
 
     def __getitem__(self, algorithm: str) -> Standing:
@@ -107,6 +109,8 @@ class Comparison(Printable):
         yield aside(
             f"  The baseline predicts the {'training mean' if regression else 'commonest training class'}."
         )
+        if not self.compiled:
+            yield aside("  Treewise ran uncompiled, which is slower, because the whole job is so small.")
         if self.weighted:
             yield aside("  Scores weigh each row by its weight.")
         yield ""
@@ -136,11 +140,12 @@ def compare(
     progress: Callable[[float], None] = lambda share: None,
     **parameters: Any,
 ) -> Comparison:
-    """Cross-validate id3, c45, cart, auto and scikit-learn's tree; for regression, the last three.
+    """Cross-validate id3, c45, cart, auto and scikit-learn's tree.
 
     `cv` is a count (by default 5), a splitter or explicit folds. `task` is inferred unless given.
     `parameters` go to every algorithm: `max_depth`, `max_leaf_nodes`, `min_samples_split`,
-    `min_samples_leaf`, `class_weight`, `categorical_features`, `n_jobs` and `random_state`.
+    `min_samples_leaf`, `min_weight_fraction_leaf`, `class_weight`,
+    `categorical_features`, `n_jobs` and `random_state`.
     """
     for name in parameters.keys() - _PARAMETERS:
         hint = suggestion(name, _PARAMETERS) or f" It takes {', '.join(_PARAMETERS)}."
@@ -148,8 +153,9 @@ def compare(
     sample, settings = Sample.of(X, y, sample_weight), Settings(**parameters)
     if cv is None or isinstance(cv, int):  # folds that the caller made number every row
         sample = sample.without_weightless_rows()
+    settings.check()
     task = task or _infer_task(sample)
-    if task not in ALGORITHMS:
+    if task not in get_args(Task):
         raise TreewiseError(f'task must be "classification" or "regression", not {task!r}.')
     target, actual = encode_target(sample.y, task, len(sample))
     cv = max(min(DEFAULT_FOLDS, len(sample)), 2) if cv is None else cv
@@ -159,25 +165,27 @@ def compare(
         weights = None if sample.weights is None else sample.weights[rows]
         return score(Outcomes(target, actual[rows], predicted, predicted, weights), "cv", "").score
 
-    names = ALGORITHMS[task]
-    trials: dict[str, list[Trial]] = {name: [] for name in names}
-    predictions: dict[str, list[Array]] = {name: [] for name in names}
+    trials: dict[str, list[Trial]] = {name: [] for name in ALGORITHMS}
+    predictions: dict[str, list[Array]] = {name: [] for name in ALGORITHMS}
     guesses = []
+    budget.foresee(len(folds) * _TREES_A_FOLD * len(sample) * sample.X.shape[1] * log2(len(sample)) / 2)
     # Fold by fold, so that whatever has to be loaded or compiled is ready for every algorithm's last fit.
     for done, (train_rows, test_rows) in enumerate(folds):
-        train, test = sample.take(train_rows), sample.take(test_rows)
-        guesses.append(np.full(len(test), naive_guess(actual[train_rows], task, train.weights)))
-        for position, name in enumerate(names):
-            progress((done + position / len(names)) / len(folds))
-            trial, predicted = _try(name, train, actual[train_rows], test, target, settings)
+        train, test = sample.only(train_rows), sample.take(test_rows)
+        guesses.append(np.full(len(test), naive_guess(actual, task, train.weights)))
+        for position, name in enumerate(ALGORITHMS):
+            progress((done + position / len(ALGORITHMS)) / len(folds))
+            trial, predicted = _try(name, train, actual, test, target, settings)
             trials[name].append(replace(trial, score=score_of(test_rows, predicted)))
             predictions[name].append(predicted)
     scored = np.concatenate([rows for _, rows in folds])
     standings = {
-        name: _standing(trials[name], score_of(scored, np.concatenate(predictions[name]))) for name in names
+        name: _standing(trials[name], score_of(scored, np.concatenate(predictions[name])))
+        for name in ALGORITHMS
     }
     baseline = score_of(scored, np.concatenate(guesses))
-    return Comparison(task, len(sample), len(folds), sample.weights is not None, baseline, standings)
+    weighted = sample.weights is not None
+    return Comparison(task, len(sample), len(folds), weighted, baseline, budget.compiled, standings)
 
 
 def _infer_task(sample: Sample) -> Task:
@@ -199,14 +207,14 @@ def _try(
 
     start = perf_counter()
     if name == SCIKIT:
-        peer = ScikitTree(train.X, actual, train.weights, target, settings)
+        peer = ScikitTree(train, actual, target, settings)
         seconds, main = perf_counter() - start, _main_columns(peer.importances, peer.schema.names)
         size = int(peer.estimator.get_n_leaves()), peer.estimator.get_depth()
         return Trial(nan, *size, seconds, peer.root, main), peer.predict(test.X)
     tree = fit_sample(train, replace(settings, algorithm=name), target.task).tree
     seconds, main = perf_counter() - start, _main_columns(gain_importances(tree), tree.schema.names)
     trial = Trial(nan, tree.n_leaves, tree.max_depth, seconds, root_column(tree), main)
-    return trial, predict_among(tree, test.X, target)
+    return trial, predict_encoded(tree, features_for(tree, test.X))
 
 
 def _main_columns(importances: Array, names: Sequence[str]) -> tuple[str, ...]:

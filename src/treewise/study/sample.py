@@ -32,5 +32,10 @@ class Sample:
         X, y = (getattr(part, "iloc", part)[rows] for part in (self.X, self.y))
         return Sample(X, y, None if self.weights is None else self.weights[rows])
 
+    def only(self, rows: Ints) -> "Sample":
+        """The other rows get no weight. Training drops them first, yet still knows every class by name."""
+        counts = np.bincount(rows, minlength=len(self)).astype(float)
+        return Sample(self.X, self.y, counts if self.weights is None else counts * self.weights)
+
     def without_weightless_rows(self) -> "Sample":
         return self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))

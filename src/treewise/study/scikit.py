@@ -5,23 +5,26 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from treewise.arrays import Array, Floats
+from treewise.arrays import Array
 from treewise.settings import Settings
-from treewise.table.encode import Features, encode, encode_training, match_categories
+from treewise.study.sample import Sample
+from treewise.table.encode import Features, encode, encode_training
 from treewise.table.schema import Target
+from treewise.table.weights import with_class_weights
 
 # A column's commonest categories each get a column of their own. The rest are zero in all of them.
 MAX_INDICATORS = 100
-_SHARED = ("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf", "random_state")
+_SHARED = ("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "random_state")
 _LARGEST = np.finfo(np.float32).max
 
 
 class ScikitTree:
-    def __init__(
-        self, X: Any, actual: Array, weights: Floats | None, target: Target, settings: Settings
-    ) -> None:
-        """Fit it. `actual` holds positions in `target.classes`, or numbers."""
-        features = encode_training(X, settings.categorical_features)
+    def __init__(self, sample: Sample, actual: Array, target: Target, settings: Settings) -> None:
+        """Fit it to the rows that have weight. `actual` holds positions in `target.classes`, or numbers."""
+        weights = with_class_weights(sample.weights, settings.class_weight, target, actual)
+        weights = np.ones(len(sample)) if weights is None else weights
+        rows = np.flatnonzero(weights)
+        features = encode_training(sample.take(rows).X, settings.categorical_features)
         self.schema = features.schema
         self._indicated = {
             feature: _commonest(features.column(feature))
@@ -30,11 +33,9 @@ class ScikitTree:
         }
         widths = [len(self._indicated.get(feature, [0])) for feature in range(len(self.schema.columns))]
         self._source = np.repeat(np.arange(len(widths)), widths)
-        parameters = {name: getattr(settings, name) for name in _SHARED}
-        if target.classes:
-            parameters["class_weight"] = _by_position(settings.class_weight, target, actual)
         kind = DecisionTreeClassifier if target.classes else DecisionTreeRegressor
-        self.estimator = kind(**parameters).fit(self._matrix(features), actual, sample_weight=weights)
+        self.estimator = kind(**{name: getattr(settings, name) for name in _SHARED})
+        self.estimator.fit(self._matrix(features), actual[rows], sample_weight=weights[rows])
 
     def predict(self, X: Any) -> Array:
         features = encode(X, self.schema, range(len(self.schema.columns)))
@@ -65,12 +66,3 @@ class ScikitTree:
 def _commonest(codes: Array) -> Array:
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
     return np.sort(np.argsort(-counts, kind="stable")[:MAX_INDICATORS])
-
-
-def _by_position(class_weight: Any, target: Target, actual: Array) -> Any:
-    if not isinstance(class_weight, dict):
-        return class_weight
-    weights = dict(
-        zip(match_categories(list(class_weight), target.classes), class_weight.values(), strict=True)
-    )
-    return {position: weights.get(position, 1.0) for position in np.unique(actual).tolist()}

@@ -11,15 +11,15 @@ from treewise.arrays import Array
 from treewise.assess.display import plural
 from treewise.assess.importance import MAX_PERMUTED_ROWS, permutation_importances
 from treewise.assess.scores import Evaluation, Method, Outcomes, naive_guess, outcomes_of, score
+from treewise.errors import TreewiseError
 from treewise.folds import holdout, make_folds
 from treewise.settings import Settings
 from treewise.study.sample import Sample
-from treewise.table.encode import Features, match_categories
+from treewise.table.encode import Features
 from treewise.table.labels import encode_target
 from treewise.table.schema import Target, Task, show_value
 from treewise.train import fit
 from treewise.tree.model import Model
-from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for, predict_encoded
 
 DEFAULT_TEST_SIZE = 0.2
@@ -66,7 +66,7 @@ def validate(
         elif len(sample) > 1:
             cv = min(DEFAULT_FOLDS, len(sample))
             notes.append(
-                f"With only {len(sample)} rows, the tree is grown on all of them and scored by cross-validation."
+                f"With only {len(sample)} rows, the tree is grown on them all and scored by cross-validation."
             )
     if cv is not None:
         result = _cross_validate(
@@ -76,6 +76,14 @@ def validate(
         result = _test(grow(sample, progress), sample, test, "test-file", "{rows} of the test file", seed)
     elif test_size:
         kept, held = map(sample.take, holdout(actual, task, test_size, seed))
+        if not len(held):
+            raise TreewiseError(
+                f"No row can be held out: no value of {target.name!r} occurs twice. Is it the right target?"
+            )
+        if lone := task == "classification" and int((np.bincount(actual) == 1).sum()):
+            notes.append(
+                f"Not scored: {plural(lone, 'class', 'classes')} with only one row, which training needs."
+            )
         result = _test(grow(kept, progress), kept, held, "holdout", "{rows} held out from training", seed)
     else:
         model = grow(sample, progress)
@@ -120,15 +128,6 @@ def unseen_notes(features: Features, rows: str = "rows") -> list[str]:
     ]
 
 
-def predict_among(tree: Tree, X: Any, target: Target) -> Array:
-    """Predictions as positions in `target.classes`, of which a fold's tree may know only some."""
-    predicted = predict_encoded(tree, features_for(tree, X))
-    if tree.is_regression:
-        return predicted
-    positions: Array = np.array(match_categories(tree.classes, target.classes), np.int32)[predicted]
-    return positions
-
-
 def _score_training(model: Model, sample: Sample) -> tuple[Evaluation, Any]:
     """The scores on the training rows, and the baseline's guess."""
     outcomes = outcomes_of(model, sample.X, sample.y, sample.weights)
@@ -164,11 +163,11 @@ def _cross_validate(
     predicted, guessed = [], []
     permutation = dict.fromkeys(model.tree.schema.names, 0.0)
     for done, (train_rows, test_rows) in enumerate(folds, 1):
-        train, test = sample.take(train_rows), sample.take(test_rows)
+        train, test = sample.only(train_rows), sample.take(test_rows)
         tree = grow(train, partial(report, done)).tree
         features = features_for(tree, test.X)
-        predicted.append(predict_among(tree, features, target))
-        guessed.append(np.full(len(test), naive_guess(actual[train_rows], target.task, train.weights)))
+        predicted.append(predict_encoded(tree, features))
+        guessed.append(np.full(len(test), naive_guess(actual, target.task, train.weights)))
         room = max(MAX_PERMUTED_ROWS // len(folds), 2)
         losses = permutation_importances(
             tree, features, test.y, sample_weight=test.weights, max_rows=room, random_state=seed
