@@ -61,6 +61,11 @@ def test_every_row_keeps_its_place(parse):
     assert parse("Body Mass\n1\n\n2\n", schema=SCHEMA).frame["Body Mass"].to_list() == [1, None, 2]
 
 
+def test_a_spreadsheet_s_leftover_rows_are_not_predicted(parse):
+    assert parse(HEADER + "1;MALE;;;;\n" + ";;;;;\n" * 5, schema=SCHEMA).frame.height == 1
+    assert parse(HEADER + ";;;;;\n" * 2, schema=SCHEMA).frame.height == 2
+
+
 def test_cells_pass_through_unchanged(parse):
     rows = [
         ["", "Body Mass", "sex", "sex", "prediction", "=note"],

@@ -58,6 +58,7 @@ def test_numbers(column, cells, values):
         ["$5", "€6", "£7", "$8", "€9", "£1"],
         ["1,2", "1,2,3", "2", "1,3", "2,3,4", "1", "1,2", "1,2,3"],
         ["12:30", "13:45"],
+        ["2008-09", "2009-10", "2010-11", "2011-12", "2012-13"],
     ],
 )
 def test_text_stays_as_written(column, cells):
@@ -94,12 +95,16 @@ def test_other_columns_settle_the_decimal_mark(parse):
     assert parse("a\n1,5\n2\n3,25").frame["a"].to_list() == [1.5, 2, 3.25]
 
 
-@pytest.mark.parametrize("stray", ["12kg", "approx 3", "#DIV/0!", "1..5", "50%"])
+@pytest.mark.parametrize("stray", ["12kg", "approx 3", "#DIV/0!", "1..5", "50%", "unknown"])
 def test_a_stray_cell_is_a_gap_and_its_row_is_named(column, stray):
     values, notes = column([*MANY[:4], stray, *MANY[4:]])
     assert values[3:6] == [1.5, None, 2]
     assert f"{stray!r} in row 5 (line 6)" in notes
     assert stray in column([*MANY, stray], categorical=["x"])[0]
+
+
+def test_words_for_nothing_are_named_too(column):
+    assert "'none' in row 3" in column(["1", "2", "none", "1"])[1]
 
 
 def test_a_rare_class_is_not_a_stray(column):

@@ -18,6 +18,9 @@ from treewise.table.read.numbers import EXACT_WHOLE, NumberReader, code_reason, 
 from treewise.table.read.parsed import Parsed
 from treewise.table.schema import Column
 
+# Beside 1,2,3 a cell such as 1,2 is a list of answers too, and beside 2012-13, 2011-12 is a season.
+_LOOKALIKES = r"^(\d+(,\d+){2,}|\d{4}[-/]\d\d)$"
+
 
 class Typist:
     """Types the columns of one file."""
@@ -80,12 +83,13 @@ class Typist:
         name, account = cells.name, self._account
         is_number = parsed.values.dtype == pl.Float64
         values = narrowed(parsed.values) if is_number else parsed.values
-        is_gap = {cell: is_gap_among_values(cell, self._options.gaps) for cell in parsed.unread}
-        gaps = {tidy(cell) for cell in parsed.unread if is_gap[cell]} - {""}
-        strays = [cell for cell in parsed.unread if not is_gap[cell]]
-        rows = cells.is_in(strays).arg_true().to_numpy() if strays else np.empty(0, np.intp)
+        gaps = {cell: tidy(cell) for cell in parsed.unread if is_gap_among_values(cell, self._options.gaps)}
+        # Words such as "none" do not count against a column, but their rows are named like those of strays.
+        words = [cell for cell, gap in gaps.items() if gap and gap not in (self._options.gaps or GAPS)]
+        strays = [cell for cell in parsed.unread if cell not in gaps]
+        rows = _rows_holding(cells, strays)
         if self._known is None:
-            if self._is_text_after_all(cells, values, gaps) or (
+            if self._is_text_after_all(cells, values, words) or (
                 strays and self._has_many_strays(cells, values, rows)
             ):
                 return None
@@ -93,15 +97,16 @@ class Typist:
             return None  # encoding then reports the text, with the column's name
         if parsed.doubt:
             raise TreewiseError(f"In column {name!r}, {parsed.doubt}")
-        self._na_is_gap |= "NA" in gaps
-        report_gaps(gaps, name, account)
+        self._na_is_gap |= "NA" in gaps.values()
+        report_gaps({gap for cell, gap in gaps.items() if gap and cell not in words}, name, account)
         for guess in parsed.guesses:
             account.guess(guess, name)
         for note in parsed.notes:
             account.note(note, name)
-        if strays and self._known and self._known[name].is_category:
+        rows = _rows_holding(cells, strays + words)
+        if len(rows) and self._known and self._known[name].is_category:
             return values.cast(pl.String).scatter(rows, cells.gather(rows))  # to be counted as unseen
-        if strays:
+        if len(rows):
             kind = "numbers" if is_number else "dates"
             remedy = " To read the column as categories, pass --categorical." if self._known is None else ""
             account.note(
@@ -111,15 +116,15 @@ class Typist:
             )
         return self._checked(values)
 
-    def _is_text_after_all(self, cells: pl.Series, values: pl.Series, gaps: set[str]) -> bool:
+    def _is_text_after_all(self, cells: pl.Series, values: pl.Series, words: list[str]) -> bool:
         """Whether the numbers are codes, or what looked like gaps are levels such as "none" and "-"."""
         if values.dtype.is_numeric() and (reason := code_reason(cells, values)):
             self._account.note(f"Kept as text, because {reason}.", cells.name)
             return True
-        words = gaps - GAPS if self._options.gaps is None else set()
         if not words or values.drop_nulls().n_unique() > kinds.FEW_LEVELS:
             return False
-        return cells.name == self._target or cells.str.strip_chars().is_in(words).sum() > values.count()
+        is_asked = cells.name == self._target or cells.name in self._categorical
+        return is_asked or len(_rows_holding(cells, words)) > values.count()
 
     def _has_many_strays(self, cells: pl.Series, values: pl.Series, rows: Ints) -> bool:
         """Whether the cells in `rows`, which could not be read, are too many or too regular to be slips."""
@@ -130,13 +135,12 @@ class Typist:
         are_levels = distinct <= min(kinds.FEW_LEVELS, values.count() / 2) and values.dtype.is_integer()
         if are_levels:  # "5 or more" beside 2, 3 and 4 comes again and again
             are_slips = share <= 0.02 or (share <= 0.2 and len(rows) < 2 * spellings)
-            are_slips, is_surprising = are_slips and cells.name != self._target, share <= 0.1
+            are_slips, is_surprising = are_slips and cells.name != self._target, share <= 0.2
         else:
             are_slips = share <= 0.2 or (share < 0.5 and spellings <= 3)
             # Whole numbers among many different words are codes, such as tickets.
             is_surprising = share <= 0.25 or spellings <= kinds.FEW_LEVELS or not values.dtype.is_integer()
-        # Beside 1,2,3 a cell such as 1,2 is a list of answers too.
-        if are_slips and strays.str.contains(r"^\d+(,\d+){2,}$").sum() <= values.count() / 100:
+        if are_slips and strays.str.contains(_LOOKALIKES).sum() <= values.count() / 100:
             return False
         if share <= 0.5:
             kind = "numbers" if values.dtype.is_numeric() else "dates"
@@ -178,3 +182,7 @@ class Typist:
     def _places(self, cells: pl.Series, rows: Ints) -> str:
         places = [f"{quoted(str(cells[row]))} in {self._grid.place(row)}" for row in rows[:SHOWN].tolist()]
         return listing(places, len(rows))
+
+
+def _rows_holding(cells: pl.Series, texts: list[str]) -> Ints:
+    return cells.is_in(texts).arg_true().to_numpy() if texts else np.empty(0, np.intp)

@@ -154,19 +154,25 @@ def trimmed_grid(cells: pl.DataFrame, widths: Ints, layout: Layout, request: Req
     ragged = keep & ((widths > layout.width) | ((widths < needed) & (not request.options.pad_rows)))
     if ragged.any():
         raise _ragged(lines[ragged], int(widths[ragged][0]), len(header))
-    if request.keep_empty_rows:
-        written = empty[(np.maximum(widths[empty], 1) >= needed) & (empty < min(footer, default=len(keep)))]
-        if len(written := written[written + 1 != min(footer, default=-1)]):
-            account.note(
-                f"Kept {counted(len(written), 'row')} with every cell empty, from line {lines[written[0]]}."
-            )
-            keep[written] = True
+    if request.keep_empty_rows and len(written := _meant_empty(empty, widths, needed, keep, footer)):
+        account.note(
+            f"Kept {counted(len(written), 'row')} with every cell empty, from line {lines[written[0]]}."
+        )
+        keep[written] = True
     if skipped := np.count_nonzero(~keep[empty]):
         account.guess(f"Skipped {counted(int(skipped), 'empty line')}.")
     grid = Grid(
         header, cells if cells.width == len(header) else _without_overflow(cells, header, lines), lines
     )
     return grid if keep.all() else replace(grid, cells=grid.cells.filter(keep), lines=lines[keep])
+
+
+def _meant_empty(empty: Ints, widths: Ints, needed: int, filled: Bools, footer: Ints) -> Ints:
+    """The empty rows that are written out cell by cell, save a run at the end, as spreadsheets leave."""
+    written: Ints = empty[np.maximum(widths[empty], 1) >= needed]
+    inner: Ints = written[written < np.flatnonzero(filled).max(initial=-1)]
+    is_leftover = filled.any() and (len(footer) > 0 or needed == 1 or len(written) - len(inner) > 1)
+    return inner if is_leftover else written
 
 
 def _without_overflow(cells: pl.DataFrame, header: Row, lines: Ints) -> pl.DataFrame:
@@ -235,4 +241,5 @@ def _is_footer(cells: pl.DataFrame, row: int, is_short: bool, is_apart: bool) ->
     if (above == label).any():
         return False
     under_numbers = len(above) > 0 and is_number(above[0])
-    return is_total or is_short or is_apart or under_numbers or bool(_REMARK.match(label))
+    is_phrase = is_short and not label.isalnum()  # one word alone is likelier a row that was cut off
+    return is_total or is_phrase or is_apart or under_numbers or bool(_REMARK.match(label))

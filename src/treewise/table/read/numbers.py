@@ -63,14 +63,16 @@ class NumberReader:
         plain = self._plain.pop(cells.name)
         if self._gaps:
             plain = plain.set(cells.str.strip_chars().is_in(self._gaps).fill_null(False), None)
-        rest = []
-        if plain.null_count() > cells.null_count():
-            rest = cells.filter(plain.is_null()).drop_nulls().unique(maintain_order=True).to_list()
+        rest = counts_of(cells.filter(plain.is_null())) if plain.null_count() > cells.null_count() else {}
         if not (numbers := self._parse(rest)):
-            return Parsed(plain, rest, _mark_guesses(self._chosen or self._proven[cells.name]))
-        # Some numbers are written in another style, which may change what the plain ones mean.
-        counts = counts_of(cells)
-        numbers |= self._parse(cell for cell in counts if cell not in numbers)
+            return Parsed(plain, list(rest), _mark_guesses(self._chosen or self._proven[cells.name]))
+        # Some numbers are written in another style. That may change what the plain ones mean, unless
+        # those are the majority and prove their own mark: then one of them can stand for them all.
+        plain_cells = cells.filter(plain.is_not_null())
+        witness = next((cell for cell in plain_cells.head(100) if _proof([cell])), None)
+        is_settled = witness is not None and len(plain_cells) > sum(rest.values())
+        counts = rest | ({str(witness): len(plain_cells)} if is_settled else counts_of(plain_cells))
+        numbers |= self._parse(cell for cell in counts if cell not in rest)
         parsed = Parsed(plain)
         numbers = _in_one_unit(numbers, counts, parsed)
         stored = self._grid.stored_numbers
@@ -78,7 +80,8 @@ class NumberReader:
             {cell: number for cell, number in numbers.items() if cell not in stored}, parsed
         )
         meanings = {cell: number.value("." if cell in stored else mark) for cell, number in numbers.items()}
-        parsed.values = translated(cells, meanings, pl.Float64())
+        values = translated(cells, meanings, pl.Float64())
+        parsed.values = values.fill_null(plain) if is_settled else values
         parsed.unread = [cell for cell in counts if cell not in numbers]
         return parsed
 

@@ -1,6 +1,5 @@
 """Get a file's bytes, and hand them to the reader of their format. The contents decide, not the name."""
 
-import codecs
 import gzip
 import io
 import os
@@ -29,6 +28,8 @@ _MARKUP = re.compile(
 )
 # After a high byte, a bar or a digit may be the rest of a character.
 _CELL_END = re.compile(rb'[,;\t\r\n"]+|(?<![\x80-\xff])[|\d]+')
+# UTF-16 and binary files cannot be cut into cells before they are decoded.
+_NOT_BYTE_TEXT = re.compile(rb"[\0-\x08]|^\xff\xfe|^\xfe\xff")
 _BLOCK = 200_000
 
 
@@ -105,7 +106,7 @@ def _as_utf8(data: bytes, request: Request) -> bytes:
 
 def _evidence_of_encoding(data: bytes) -> bytes:
     """What chardet should see: each cell that is not ASCII, once. Digits and repeats lead it astray."""
-    if b"\0" in data[:_BLOCK] or data.startswith(codecs.BOM_UTF16):
+    if _NOT_BYTE_TEXT.search(data, 0, 4096):
         return data[:_BLOCK]
     blocks = range(0, len(data), _BLOCK)
     start = next((start for start in blocks if not data[start : start + _BLOCK].isascii()), None)
