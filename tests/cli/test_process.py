@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -67,8 +68,12 @@ def test_a_terminal_gets_colour_and_a_bar_and_ctrl_c_stops_it(tmp_path):
         shown = b""
         while b"Reading" not in shown:
             shown += os.read(screen, 4096)
+        time.sleep(0.1)  # for the command to start waiting on its input
         process.send_signal(signal.SIGINT)
-        assert process.wait(20) == 130
+        try:
+            assert process.wait(20) == 130
+        finally:
+            process.kill()
     shown += os.read(screen, 65536)
     os.close(screen)
     assert b"\x1b[" in shown and b"Traceback" not in shown and not list(tmp_path.iterdir())

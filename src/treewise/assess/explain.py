@@ -47,7 +47,6 @@ class Step:
     value: str | None  # the row's value as text; None for a gap
     words: str
     share: float  # how much of the row gets here; below 1 after a blend
-    blends: int  # how many blends lie above the node
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +105,7 @@ def explain(tree: Any, X: Any, *, first_number: int = 1) -> Explanation:
 def _steps(
     tree: Tree, conditions: Callable[[int], list[Condition]], read: Callable[[int], tuple[float, str | None]]
 ) -> Iterator[Step]:
-    waiting = [Step(0, "", None, "", 1.0, 0)]
+    waiting = [Step(0, "", None, "", 1.0)]
     while waiting:
         step = waiting.pop()
         if step.node:
@@ -117,7 +116,7 @@ def _steps(
         for child, condition in zip(tree.children(step.node)[::-1], conditions(step.node)[::-1], strict=True):
             if share := condition.share_of(encoded):
                 name, words = condition.column.name, _words(condition, encoded, text, share)
-                waiting.append(Step(child, name, text, words, step.share * share, step.blends + (share < 1)))
+                waiting.append(Step(child, name, text, words, step.share * share))
 
 
 def _words(condition: Condition, encoded: float, text: str | None, share: float) -> str:
@@ -159,10 +158,9 @@ def _told(tree: Tree, path: RowPath) -> Iterator[Block]:
 
     leaves = [step.node for step in path.steps if tree.is_leaf(step.node)] or [0]
     steps = path.steps[:_MAX_PRINTED_BLEND_STEPS] if len(leaves) > 1 else path.steps
-    lines = [
-        line("All training rows", 0),
-        *(line("  " * step.blends + step.words, step.node) for step in steps),
-    ]
+    indent = "  " if len(leaves) > 1 else ""
+    lines = [line("All training rows", 0)]
+    lines += (line(indent * int(tree.depth[step.node] - 1) + step.words, step.node) for step in steps)
     heads, keyed = column_heads(names, _MAX_HEADER_WIDTH)
     yield [
         Span(f"Row {path.number:,}: {tree.target.name} is predicted to be "),
@@ -190,6 +188,7 @@ def _support(tree: Tree, leaves: Sequence[int]) -> str:
         return "No training row reached this leaf, so it predicts as the node above it does."
     held = f"In training this leaf had {rows_text(tree, leaf)}"
     if tree.is_regression:
-        return f"{held}, with a standard deviation of {figure(sqrt(tree.impurity[leaf]))}."
-    agreeing = amount(tree.totals[leaf, tree.label[leaf]])
-    return f"{held}; {prediction_text(tree, leaf)} made up {agreeing} of that."
+        spread = figure(sqrt(tree.impurity[leaf]), sqrt(tree.impurity[0]))
+        return f"{held}, with a standard deviation of {spread}."
+    agreeing = percent(tree.totals[leaf, tree.label[leaf]] / tree.weight[leaf], 0)
+    return f"{held}, {agreeing} of {'it' if tree.is_weighted else 'them'} {prediction_text(tree, leaf)}."

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _MAX_CLASSES = 12
 _MAX_MISTAKES = 8
+_MAX_REMARK_WIDTH = 50
 # A wider confusion matrix has its columns numbered instead of named.
 _MAX_HEADER_WIDTH = 60
 
@@ -49,7 +50,12 @@ def _class_scores(evaluation: "Evaluation", training: "Evaluation | None") -> It
     low, high = map(percent, evaluation.interval)
     right = f"{np.trace(evaluation.confusion):,} of {evaluation.rows:,} right"
     yield ["Accuracy", heading(percent(evaluation.accuracy)), aside(f"{right}; 95% interval {low} to {high}")]
-    yield ["Baseline", percent(evaluation.baseline), aside(evaluation.baseline_description)]
+    guess, rest = evaluation.baseline_description, ""
+    if len(guess) > _MAX_REMARK_WIDTH:
+        guess, _, rest = guess.rpartition(", ")
+    yield ["Baseline", percent(evaluation.baseline), aside(guess)]
+    if rest:
+        yield ["", "", aside(f"({rest})")]
     if training:
         yield ["Training accuracy", percent(training.accuracy), aside(f"on {training.description}")]
     if not isnan(evaluation.cost):

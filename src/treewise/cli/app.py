@@ -1,5 +1,6 @@
 """The list of commands, and what becomes of their errors."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -35,14 +36,18 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     with terminal.session():
         try:
-            build_app()(arguments)
+            command, given, _ = build_app().parse_args(arguments)
+            if sys.platform != "win32":
+                # Polars, once imported, makes a blocked read or write carry on through Ctrl-C.
+                signal.siginterrupt(signal.SIGINT, True)
+            command(*given.args, **given.kwargs)
             sys.stdout.flush()
             return 0
         except BrokenPipeError:
             return CLOSED_PIPE
         except CycloptsError as error:
-            command = " ".join(("treewise", *(error.command_chain or ())))
-            terminal.error(f"{' '.join(str(error).split())} See '{command} --help'.")
+            typed = " ".join(("treewise", *(error.command_chain or ())))
+            terminal.error(f"{' '.join(str(error).split())} See '{typed} --help'.")
         except TreewiseError as error:
             terminal.error(str(error))
         except OSError as error:
@@ -71,8 +76,6 @@ def build_app() -> App:
         group_commands=Group("About", sort_key=len(_COMMANDS)),
         print_error=False,
         exit_on_error=False,
-        suppress_keyboard_interrupt=False,
-        result_action="return_value",
     )
     for rank, (title, commands) in enumerate(_COMMANDS.items()):
         group = Group(title, sort_key=rank)

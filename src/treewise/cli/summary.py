@@ -9,9 +9,11 @@ from rich.cells import cell_len
 from treewise.assess.display import Block, Cell, Line, Span, Table, aside, figure, heading, percent, plural
 from treewise.assess.importance import gain_importances
 from treewise.export import text
+from treewise.tree import wording
 from treewise.tree.nodes import Tree
 
 _BRIEF_LINES = 40
+_BRIEF_DEPTH = 8
 _BRIEF_LISTED = 8
 # Piped lines have their outcomes aligned only while that keeps them within this width.
 _PIPED_WIDTH = 160
@@ -28,7 +30,7 @@ def whole_tree(tree: Tree, width: int | None, max_depth: int | None = None) -> I
 
 def brief_tree(tree: Tree, width: int | None, model_file: object) -> Iterator[Block]:
     """As many whole levels as fit on a screen."""
-    depth = max(sum(level.stop <= _BRIEF_LINES for level in tree.levels) - 1, 1)
+    depth = max(sum(level.stop <= _BRIEF_LINES for level in tree.levels[: _BRIEF_DEPTH + 1]) - 1, 1)
     lines = list(islice(text.tree_lines(tree, depth, _BRIEF_LISTED), _BRIEF_LINES))
     yield from _titled(tree, lines, width)
     if folded := tree.n_nodes - len({line.node for line in lines}):
@@ -48,7 +50,8 @@ def _titled(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iterat
 def _coloured(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iterator[Line]:
     """Outcomes go in one column if there is room; else after each condition, or failing that under it."""
     asked = [cell_len(line.guide + line.condition) for line in lines]
-    outcomes = [text.ARROW + line.outcome if line.outcome else "" for line in lines]
+    opened = set(tree.parent[[line.node for line in lines]].tolist())
+    outcomes = ["" if line.node in opened else _outcome(tree, line) for line in lines]
     asked_width, outcome_width = max(asked), max(map(cell_len, outcomes))
     aligned = asked_width + outcome_width + 2 + max(len(line.detail) for line in lines) <= (
         width or _PIPED_WIDTH
@@ -57,11 +60,24 @@ def _coloured(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iter
         colour = _CLASS_COLOURS[0 if tree.is_regression else tree.label[line.node] % len(_CLASS_COLOURS)]
         start = [aside(line.guide), Span(line.condition, "" if line.guide else "bold")]
         before, after = (asked_width - used, outcome_width - cell_len(outcome)) if aligned else (0, 0)
-        end = [Span(" " * before), Span(outcome, f"bold {colour}"), aside(f"{' ' * after}  {line.detail}")]
+        end = [
+            Span(" " * before),
+            Span(outcome, f"bold {colour}" if line.outcome else ""),
+            aside(f"{' ' * after}  {line.detail}"),
+        ]
         if width and outcome and used + cell_len(f"{outcome}  {line.detail}") > width:
             yield start
             start = [aside(line.guide.replace("├─", "│ ").replace("└─", "  "))]
         yield start + end
+
+
+def _outcome(tree: Tree, line: text.Line) -> str:
+    """A leaf's prediction, or the gist of a folded node."""
+    if line.outcome:
+        return text.ARROW + line.outcome
+    if tree.is_regression:
+        return f" … mean {wording.prediction_text(tree, line.node)}"
+    return f" … mostly {wording.name_text(tree.classes[tree.totals[line.node].argmax()])}"
 
 
 def importances(tree: Tree, permutation: dict[str, float] | None) -> Iterator[Block]:
@@ -71,7 +87,7 @@ def importances(tree: Tree, permutation: dict[str, float] | None) -> Iterator[Bl
     ranked = sorted(tree.used_features, key=lambda feature: -gains[feature])
     rows: list[list[Cell]] = []
     for feature in ranked[:_MAX_IMPORTANCES]:
-        bar = Span("█" * int(np.ceil(gains[feature] * _BAR_WIDTH)), "blue")
+        bar = Span("█" * round(gains[feature] * _BAR_WIDTH), "blue")
         lost = (permutation or {}).get(names[feature], np.nan)
         shuffled = figure(lost, 1) if tree.is_regression else percent(lost)
         rows.append([names[feature], percent(gains[feature]), bar, shuffled if permutation else ""])

@@ -14,7 +14,14 @@ from treewise.table.weights import with_class_weights
 
 # A column's commonest categories each get a column of their own. The rest are zero in all of them.
 MAX_INDICATORS = 100
-_SHARED = ("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "random_state")
+_SHARED = (
+    "max_depth",
+    "max_leaf_nodes",
+    "min_samples_split",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "random_state",
+)
 _LARGEST = np.finfo(np.float32).max
 
 
