@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from treewise.estimators import load as load
     from treewise.report import write_report as write_report
     from treewise.study.compare import compare as compare
+    from treewise.study.measures import entropy as entropy
+    from treewise.study.measures import gain_ratio as gain_ratio
+    from treewise.study.measures import gini as gini
+    from treewise.study.measures import information_gain as information_gain
+    from treewise.study.steps import steps as steps
     from treewise.table.read import read_table as read_table
 
 __version__ = "0.1.0"
@@ -40,6 +45,11 @@ _HOMES = {
     "plot_predictions": "draw.charts",
     "plot_pruning": "draw.charts",
     "read_table": "table.read",
+    "entropy": "study.measures",
+    "gain_ratio": "study.measures",
+    "gini": "study.measures",
+    "information_gain": "study.measures",
+    "steps": "study.steps",
     "write_report": "report",
 }
 __all__ = list(_HOMES)

@@ -18,6 +18,7 @@ CLOSED_PIPE = 141
 _COMMANDS = {
     "Start from a table": {
         "train": "Grow a tree, score it, and write the model, pictures and a report.",
+        "steps": "Show the arithmetic behind each split, as a worksheet.",
         "compare": "Score every algorithm, and scikit-learn's tree, on the same folds.",
         "inspect": "Show how each column of a file is read.",
     },

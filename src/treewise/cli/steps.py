@@ -1,0 +1,93 @@
+"""`treewise steps`."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from treewise.cli import terminal
+from treewise.cli.options import (
+    COLUMNS,
+    OUTPUT,
+    PRUNING,
+    ColumnOptions,
+    Data,
+    Json,
+    Names,
+    TreeOptions,
+    Whole,
+)
+from treewise.cli.tables import DEFAULT_FILES, FileOptions, load_dataset
+from treewise.errors import TreewiseError
+from treewise.output import check_outputs, write_output
+from treewise.study.steps import steps as work_out
+from treewise.study.steps.worksheet import FORMATS, format_for
+from treewise.table.roles import find_column
+
+
+def steps(
+    data: Data,
+    /,
+    *,
+    columns: ColumnOptions,
+    column: Annotated[Names, Parameter(group=COLUMNS)] = (),
+    node: Annotated[Whole | None, Parameter(group=OUTPUT)] = None,
+    depth: Annotated[Whole | None, Parameter(group=OUTPUT)] = None,
+    format: Annotated[str | None, Parameter(choices=FORMATS, group=OUTPUT)] = None,
+    json: Json = False,
+    out: Annotated[Path | None, Parameter(metavar="FILE", group=OUTPUT)] = None,
+    validation: Annotated[str | None, Parameter(metavar="FILE", group=PRUNING)] = None,
+    tree: TreeOptions = TreeOptions(),  # noqa: B008
+    files: FileOptions = DEFAULT_FILES,
+) -> None:
+    """
+    Parameters
+    ----------
+    column
+        Split only on this column. May be repeated; a tie goes to the first.
+    node
+        Show only this node. The root is 0.
+    depth
+        Show this many levels below the root, or below --node. By default, as many as stay readable.
+    format
+        By default text, or what the name of --out implies.
+    out
+        The file to write: .html, .md, .json or .txt.
+    validation
+        For --prune holdout and early: the file of rows to prune against.
+    """
+    if json and format not in (None, "json"):
+        raise TreewiseError("Give --json or --format, not both.")
+    format = "json" if json else format or (format_for(out) if out else "text")
+    check_outputs([out] if out else [], [data, validation])
+    with terminal.progress() as progress:
+        progress("Reading", None)
+        dataset = load_dataset(data, replace(columns, keep=(*columns.keep, *column)), files)
+        selection, notes = dataset.selection, dataset.notes
+        held_out = None
+        if validation is not None:
+            held_out, more = dataset.load_like(validation, files)
+            notes = notes + more
+        terminal.notes(notes)
+        sheet = work_out(
+            selection.X,
+            selection.y,
+            columns=[find_column(name, selection.X.columns, "to split on") for name in column] or None,
+            node=node,
+            depth=depth,
+            task=selection.task,
+            sample_weight=selection.weights,
+            X_val=None if held_out is None else held_out.X,
+            y_val=None if held_out is None else held_out.y,
+            progress=partial(progress, "Growing"),
+            **dataset.parameters(tree),
+        )
+    if out is not None:
+        write_output(out, sheet.export(format))
+        terminal.wrote(out)
+    elif format == "text":
+        terminal.show(sheet.blocks(terminal.width()))
+    else:
+        terminal.show_file(sheet.export(format).encode())

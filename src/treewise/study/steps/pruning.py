@@ -1,0 +1,103 @@
+"""The sections that tell how the tree was pruned."""
+
+from collections.abc import Iterator
+
+from treewise.assess.display import figure, plural
+from treewise.prune.raising import MARGIN
+from treewise.study.steps.arithmetic import count
+from treewise.study.steps.document import Grid, Part, Remark, Row, Section, Verdict
+from treewise.study.steps.figures import Decision, PruningStep
+from treewise.study.steps.growing import path_text
+from treewise.tree.model import PruningCurve
+from treewise.tree.wording import name_text
+
+_CURVE_REACH = 6
+_METHODS = {
+    "collapse": ("Collapsing", "From the top down, a subtree is cut if it is no better than a leaf."),
+    "pessimistic": (
+        "Pessimistic pruning",
+        "From the bottom up, a subtree is weighed against a leaf, and against its heaviest branch raised into "
+        "its place. A leaf's estimate is the upper confidence limit on its training errors. The simpler tree "
+        f"wins if it is within {MARGIN} of the best.",
+    ),
+    "reduced-error": (
+        "Reduced-error pruning",
+        "From the bottom up, a subtree is cut if a leaf does strictly better on the validation rows.",
+    ),
+    "pre-pruning": (
+        "Pre-pruning",
+        "From the top down, a split is kept only if it does strictly better on the validation rows.",
+    ),
+    "cost-complexity": (
+        "Cost-complexity pruning",
+        "A split's worth is the impurity that cutting it would add, for each leaf removed. "
+        "It is cut if that is no more than alpha, the price of a leaf.",
+    ),
+    "same-class": (
+        "Splits that change no class",
+        "A split whose branches all predict one class is cut, unless it clearly improves the probabilities.",
+    ),
+}
+
+
+def pruning_section(step: PruningStep) -> Section:
+    title, rule = _METHODS[step.method]
+    parts: list[Part] = [Remark(rule)]
+    if step.curve and step.curve.validation_error:
+        parts += _curve(step.curve)
+    if step.decisions:
+        if step.method != "cost-complexity":
+            parts.append(f"The figures are {step.measure}.")
+        parts.append(_decisions(step))
+    if step.decisions_left_out:
+        parts.append(Remark(f"Not shown: {plural(step.decisions_left_out, 'decision')} at other nodes."))
+    before, after = (plural(size, "leaf", "leaves") for size in (step.leaves_before, step.leaves_after))
+    parts.append(Verdict(f"Nothing is cut: {before}." if before == after else f"From {before} to {after}."))
+    return Section("Pruning", title, parts)
+
+
+def _decisions(step: PruningStep) -> Grid:
+    decisions, by_alpha = step.decisions, step.method == "cost-complexity"
+    measures = {
+        "Validation rows": [decision.validation_rows for decision in decisions],
+        "Worth" if by_alpha else "As a leaf": [decision.as_leaf for decision in decisions],
+        "Alpha" if by_alpha else "As it is": [decision.as_split for decision in decisions],
+        "Raised": [decision.as_raised for decision in decisions],
+    }
+    columns = {name: _column(values) for name, values in measures.items() if None not in values}
+    rows = [
+        Row([*_place(decision), *cells, decision.action], "" if decision.action == "keep" else "chosen")
+        for decision, *cells in zip(decisions, *columns.values(), strict=True)
+    ]
+    return Grid(["Node", "Branch", "Splits on", *columns, "Decision"], rows, "><<" + ">" * len(columns) + "<")
+
+
+def _column(values: list[float | None] | list[float]) -> list[str]:
+    numbers = [value or 0.0 for value in values]
+    if all(number.is_integer() for number in numbers):
+        return list(map(count, numbers))
+    scale = min(abs(number) for number in numbers if abs(number) > 1e-6 * max(map(abs, numbers)))
+    return [figure(number, scale) for number in numbers]
+
+
+def _place(decision: Decision) -> list[str]:
+    return [
+        "" if decision.node is None else str(decision.node),
+        path_text(decision.path[-1:]) + (" (again, after raising)" if decision.again else ""),
+        "its raised branch" if decision.split is None else name_text(decision.split),
+    ]
+
+
+def _curve(curve: PruningCurve) -> Iterator[Part]:
+    yield f"Cross-validation chooses alpha, by the {curve.measure} on held-out folds."
+    near = slice(max(curve.chosen - _CURVE_REACH, 0), curve.chosen + _CURVE_REACH + 1)
+    scale = max(curve.validation_error[near])
+    errors = (curve.training_error, curve.validation_error, curve.standard_error)
+    rows = []
+    for at, alpha in zip(range(len(curve.leaves))[near], _column(list(curve.alphas[near])), strict=True):
+        style = "chosen" if at == curve.chosen else ""
+        cells = [f"{curve.leaves[at]:,}", alpha, *(figure(series[at], scale) for series in errors), style]
+        rows.append(Row(cells, style))
+    yield Grid(["Leaves", "Alpha", "Training", "Held out", "Standard error", ""], rows, ">>>>><")
+    if len(rows) < len(curve.leaves):
+        yield Remark("These are the sizes nearest to the one chosen.")
