@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from treewise import TreewiseError
-from treewise.table.read import delimited
+from treewise.table.read import content, delimited, read
 
 WORDS = {
     "utf-8": ["plain", "a, b; c|d", 'say "hi"', "two\nlines", "None", "日本語", "Ελλάδα"],
@@ -98,11 +98,15 @@ def random_file(rng):
 
 
 @pytest.mark.parametrize("seed", range(150))
-def test_a_table_comes_back(parse, monkeypatch, seed):
+def test_a_table_comes_back(tmp_path, monkeypatch, seed):
     if seed % 2:  # so that Polars reads most of the rows
         monkeypatch.setattr(delimited, "HEAD_BYTES", 1)
+    if seed % 3:
+        monkeypatch.setattr(content, "MAPPED_BYTES", 1)
     table, data = random_file(random.Random(seed))
-    frame = parse(data).frame
+    path = tmp_path / "table [1]"
+    path.write_bytes(data)
+    frame = read(path).frame
     assert frame.schema == table.schema
     assert frame.rows() == table.rows()
 

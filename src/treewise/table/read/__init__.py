@@ -1,6 +1,6 @@
 """Read a table as people really save it.
 
-bytes (sources) → a grid of cells (delimited, workbook, arff) → names → typed columns → a `Reading`.
+content → a grid of cells (formats: delimited, workbook, arff) → names → typed columns → a `Reading`.
 """
 
 import warnings
@@ -14,11 +14,12 @@ from treewise.errors import TreewiseError, suggestion
 from treewise.table.encode import categorical_positions
 from treewise.table.read.account import Account
 from treewise.table.read.columns import Typist
+from treewise.table.read.content import Source, load
+from treewise.table.read.formats import read_grid
 from treewise.table.read.grid import Grid, Request
 from treewise.table.read.names import by_order, match_names, name_columns
 from treewise.table.read.options import ReadOptions
 from treewise.table.read.reading import ColumnReport, Reading
-from treewise.table.read.sources import Source, load, read_grid
 from treewise.table.schema import Column, Schema, Target
 
 __all__ = ["ColumnReport", "ReadOptions", "Reading", "ReadingNote", "read", "read_table"]
@@ -54,8 +55,8 @@ def read(
         keep_empty_rows=schema is not None,
         parse_numbers=schema is None and not asked,
     )
-    data = load(source)
-    grid = read_grid(data, request)
+    content = load(source)
+    grid = read_grid(content, request)
     if grid.cells.is_empty():
         raise TreewiseError("The file has a header but no rows of data.")
     names = name_columns(grid, request)
@@ -72,7 +73,7 @@ def read(
     def load_cells() -> pl.DataFrame:
         has_parsed = grid.delimiter is not None and set(grid.cells.dtypes) != {pl.String}
         again = replace(request, account=Account(), parse_numbers=False)
-        return _labelled(read_grid(data, again) if has_parsed else grid, names)
+        return _labelled(read_grid(content, again) if has_parsed else grid, names)
 
     return Reading(
         frame, account.notes(), account.guesses, dict(account.column_guesses), chosen, header, load_cells

@@ -23,9 +23,10 @@ _UNTIDY = r"^\s|\s$|^$|[\p{M}\p{Cc}\p{Cf}\xa0]"
 
 def _levels_to_check(cells: pl.Series, options: ReadOptions) -> list[str]:
     """The column's distinct values; in free text, only those that may need cleaning."""
-    if len(cells) > _MOST_LEVELS and cast(int, cells.approx_n_unique()) > _MOST_LEVELS:
+    is_varied = len(cells) > _MOST_LEVELS and cells.gather_every(len(cells) // 1000).n_unique() > 100
+    if is_varied and cast(int, cells.approx_n_unique()) > _MOST_LEVELS:
         cells = cells.filter(cells.str.contains(_UNTIDY) | cells.is_in({*GAPS, *(options.gaps or ())}))
-    return cells.drop_nulls().unique().to_list()
+    return cells.unique().drop_nulls().to_list()
 
 
 def clean_categories(cells: pl.Series, options: ReadOptions, account: Account, na_is_gap: bool) -> pl.Series:
@@ -60,7 +61,7 @@ def match_categories(
     gaps = GAPS if options.gaps is None else options.gaps
     meanings: dict[str, str | None] = {}
     unknown = {}
-    for cell in cells.drop_nulls().unique().sort().to_list():
+    for cell in cells.unique().drop_nulls().sort().to_list():
         if cell not in known:
             level = tidy(cell)
             meanings[cell] = level if level in known or (level and level not in gaps) else None

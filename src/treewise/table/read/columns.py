@@ -1,5 +1,6 @@
 """Decide what each column holds, or follow a model's schema, and convert it."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import cast
 
@@ -175,7 +176,8 @@ class Typist:
 
     def _checked(self, values: pl.Series) -> pl.Series:
         """Infinity is only an error if the column is used, which is decided later. Say here where it is."""
-        if values.dtype == pl.Float64 and len(rows := np.flatnonzero(np.isinf(values.to_numpy()))):
+        is_suspect = values.dtype == pl.Float64 and not math.isfinite(values.sum())
+        if is_suspect and len(rows := values.is_infinite().arg_true().to_numpy()):
             self._account.note(f"Holds an infinite value: {self._places(values, rows)}.", values.name)
         return values
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -19,13 +20,13 @@ import polars as pl
 from treewise.arrays import Ints
 from treewise.errors import TreewiseError
 from treewise.table.read.cells import GAPS, parse_number
+from treewise.table.read.content import Content
 from treewise.table.read.grid import Grid, Layout, Request, find_layout, grid_from_rows, trimmed_grid
 from treewise.table.read.header import Row
 from treewise.table.read.options import DELIMITER_NAMES
 
 HEAD_BYTES = 100_000
 _HEAD_ROWS = 40
-_BLOCK = 2**18
 # On a tie the comma loses, as it may be a decimal mark.
 _DELIMITERS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\1*\s*', re.IGNORECASE)
@@ -35,9 +36,13 @@ _DECIMALS = re.compile(r"(?:(?:-?\d*\.?\d+(?:[eE][+-]?\d+)?)?\n)*+")
 csv.field_size_limit(2**31 - 1)
 
 
-def read_delimited(data: bytes, request: Request) -> Grid:
-    """`data` is UTF-8."""
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
+def read_delimited(content: Content, request: Request) -> Grid:
+    """`content` is UTF-8."""
+    with io.TextIOWrapper(content.open(), encoding="utf-8-sig", newline="") as lines:
+        return _read_lines(lines, content, request)
+
+
+def _read_lines(lines: IO[str], content: Content, request: Request) -> Grid:
     head = lines.readlines(HEAD_BYTES) + list(islice(lines, _HEAD_ROWS + (request.options.header_row or 0)))
     hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
     if hint:
@@ -60,7 +65,7 @@ def read_delimited(data: bytes, request: Request) -> Grid:
     layout = find_layout(rows, request)
 
     grid = None
-    is_long = len(data) > len(text.encode()) + 3
+    is_long = len(content.data) > len(text.encode()) + 3
     if (
         is_long
         and not spaced
@@ -68,7 +73,7 @@ def read_delimited(data: bytes, request: Request) -> Grid:
         and layout.width > 1
         and not re.search(r"\r(?!\n)", text)
     ):
-        grid = _read_regular(data, ends[layout.start], delimiter, rows[layout.start :], layout, request)
+        grid = _read_regular(content, ends[layout.start], delimiter, rows[layout.start :], layout, request)
     if grid is None:
         grid = grid_from_rows(rows + [row for row, _ in records], layout, request)
     return replace(grid, delimiter=delimiter)
@@ -122,28 +127,25 @@ def _widths(lines: list[str], delimiter: str) -> list[int]:
 
 
 def _read_regular(
-    data: bytes, skip: int, delimiter: str, head: Sequence[Row], layout: Layout, request: Request
+    content: Content, skip: int, delimiter: str, head: Sequence[Row], layout: Layout, request: Request
 ) -> Grid | None:
     """The rows after the first `skip` lines, or None if Polars cannot make them out."""
     text: dict[str, type[pl.DataType]] = dict.fromkeys(map(str, range(layout.width)), pl.String)
     numbers, gaps = _number_columns(head, layout.width, request)
-    if pl.Int64 in numbers.values() and _has_leading_zeros(data, delimiter):
+    if pl.Int64 in numbers.values() and _has_leading_zeros(content, delimiter):
         numbers = {name: dtype for name, dtype in numbers.items() if dtype != pl.Int64}
     for types in (numbers, {}) if numbers else ({},):
         with suppress(pl.exceptions.PolarsError):
             cells = pl.read_csv(
-                data,
+                content.path or bytes(content.data),
+                glob=False,
                 has_header=False,
                 skip_lines=skip,
                 separator=delimiter,
                 schema=text | types,
                 null_values={name: gaps[name] for name in types if gaps[name]} or None,
             )
-            # Polars fills a short row with gaps, so a gap in the last column needs a second look.
-            if cells.to_series(-1).has_nulls():
-                widths = _row_widths(data, skip, delimiter)[: cells.height]
-            else:
-                widths = np.full(cells.height, layout.width)
+            widths = _row_widths(content, skip, delimiter, cells)
             if len(widths) == cells.height:
                 parsed_gaps = {int(name): gaps[name] for name in types if gaps[name]}
                 return replace(trimmed_grid(cells, widths, layout, request), parsed_gaps=parsed_gaps)
@@ -172,11 +174,9 @@ def _number_columns(
     return types, gaps
 
 
-def _has_leading_zeros(data: bytes, delimiter: str) -> bool:
+def _has_leading_zeros(content: Content, delimiter: str) -> bool:
     """Whether any cell starts as 007 does, which would be lost in a number."""
-    codes = np.frombuffer(data, np.uint8)
-    for start in range(0, len(codes), _BLOCK):
-        block = codes[start : start + _BLOCK + 2]
+    for block in content.blocks(overlap=2):
         before = block[:-2]
         starts_cell = (before == ord(delimiter)) | (before == ord("\n")) | (before == ord('"'))
         if (starts_cell & (block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)).any():
@@ -184,11 +184,21 @@ def _has_leading_zeros(data: bytes, delimiter: str) -> bool:
     return False
 
 
-def _row_widths(data: bytes, skip: int, delimiter: str) -> Ints:
-    """How many cells each row has, counted in the file's delimiters, quotes and line ends alone."""
-    marks = data.translate(None, bytes(set(range(256)) - set(f'{delimiter}"\n'.encode())))
-    codes = np.frombuffer(marks.split(b"\n", skip)[-1] + b"\n", np.uint8)
-    if b'"' in marks:
-        quotes = codes == ord('"')
-        codes = codes[~(np.logical_xor.accumulate(quotes) | quotes)]
-    return np.diff(np.flatnonzero(codes == ord("\n")), prepend=-1)
+def _row_widths(content: Content, skip: int, delimiter: str, cells: pl.DataFrame) -> Ints:
+    """How many cells each row had in the file. Polars refuses a long row, but fills a short one with gaps."""
+    full = np.full(cells.height, cells.width)
+    if not cells.to_series(-1).has_nulls():
+        return full
+    start = 0
+    for _ in range(skip):
+        start = content.data.find(b"\n", start) + 1
+    if content.data.find(b'"', start) < 0:
+        delimiters = sum(np.count_nonzero(block == ord(delimiter)) for block in content.blocks(start))
+        if delimiters == cells.height * (cells.width - 1):
+            return full
+    others = bytes(set(range(256)) - set(f'{delimiter}"\n'.encode()))
+    marks = b"".join(block.tobytes().translate(None, others) for block in content.blocks(start))
+    codes = np.frombuffer(marks + b"\n", np.uint8)
+    quotes = codes == ord('"')
+    unquoted = codes[~(np.logical_xor.accumulate(quotes) | quotes)]
+    return np.diff(np.flatnonzero(unquoted == ord("\n")), prepend=-1)[: cells.height]

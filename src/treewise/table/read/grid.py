@@ -197,15 +197,15 @@ def _ragged(lines: Ints, found: int, expected: int) -> TreewiseError:
 
 
 def _rows_equal_to(cells: pl.DataFrame, texts: Row) -> Ints:
+    pairs = list(zip(cells, texts, strict=False))
+    if any(column.dtype != pl.String and (text or not column.has_nulls()) for column, text in pairs):
+        return np.empty(0, np.intp)
     rows: Ints = np.arange(cells.height)
-    # Numbers are quicker to rule out than text.
-    for column, text in sorted(zip(cells, texts, strict=False), key=lambda pair: pair[0].dtype == pl.String):
+    for column, text in pairs:
         column = column if len(rows) == len(column) else column.gather(rows)
-        if column.dtype == pl.String:
-            rows = rows[(column.str.strip_chars().fill_null("") == text.strip()).to_numpy()]
-        else:
-            rows = rows[:0] if text else rows[column.is_null().to_numpy()]
-        if not len(rows):
+        is_text = column.dtype == pl.String
+        equal = column.str.strip_chars().fill_null("") == text.strip() if is_text else column.is_null()
+        if not len(rows := rows[equal.to_numpy()]):
             break
     return rows
 

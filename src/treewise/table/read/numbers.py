@@ -3,6 +3,7 @@
 Polars casts the plain cells of all columns at once. Only the distinct cells that remain go through Python.
 """
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -163,12 +164,10 @@ def _in_one_unit(numbers: dict[str, Number], counts: dict[str, int], parsed: Par
 
 def narrowed(values: pl.Series) -> pl.Series:
     """Floats with NaN as a gap, and as Int64 if they are all whole."""
-    array = values.to_numpy()
-    gaps = np.isnan(array)
-    if np.count_nonzero(gaps) > values.null_count():
+    if math.isnan(values.sum()):
         values = values.fill_nan(None)
-    for part in (slice(100), slice(None)):  # the first rows nearly always settle it
-        known = array[part][~gaps[part]]
+    for part in (values.head(100), values):  # the first rows nearly always settle it
+        known = part.drop_nulls().to_numpy()
         if not ((known == np.rint(known)) & (np.abs(known) <= EXACT_WHOLE)).all():
             return values
     return values.cast(pl.Int64) if len(known) else values
