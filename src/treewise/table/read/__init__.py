@@ -53,7 +53,7 @@ def read(
         account,
         expected=[*([target] if target else []), *(known or ())],
         keep_empty_rows=schema is not None,
-        parse_numbers=schema is None and not asked,
+        parse_numbers=schema is None,
     )
     content = load(source)
     grid = read_grid(content, request)
