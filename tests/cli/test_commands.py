@@ -27,7 +27,7 @@ def test_predict_passes_cells_through_and_agrees_with_evaluate(cli, model, pengu
 def test_predict_to_a_file_never_replaces_the_input(cli, refused, model, penguins):
     for _ in range(2):
         assert not cli("predict", model, penguins, "--out", "out.csv").out
-    assert Path("out.csv").read_text("utf-8") == cli("predict", model, penguins).out
+    assert Path("out.csv").read_text("utf-8") == cli("predict", model, penguins, "--out", "-").out
     assert "input" in refused("predict", model, "out.csv", "--out", "out.csv")
 
 

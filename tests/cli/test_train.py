@@ -158,6 +158,15 @@ def test_weights_are_said(cli, table):
     assert "Scores weigh each row" in result.out and "10 rows of weight zero" in result.err
 
 
+def test_a_test_file_is_read_as_the_training_file_was(cli, refused, table):
+    data = table("data.csv", ["code", "w", "y"], [["007", 1, "TRUE"], ["x1", 2, "FALSE"]] * 3)
+    options = "--target", "y", "--weight", "w", "--cost", "true", "false", 2, "--test"
+    result = cli("train", data, *options, table("new.csv", ["y", "code"], [["TRUE", "007"]]), "--json")
+    assert result.json["evaluation"]["accuracy"] == 1 and "each row counts once" in result.err
+    assert "flatter" in cli("train", data, *options, data).err
+    assert "empty.csv" in refused("train", data, *options, table("empty.csv", [], []))
+
+
 def test_a_validation_file_prunes(cli, table):
     data = table("data.csv", ["x", "y"], [[x, "ab"[x > 2]] for x in (1, 2, 3, 4, 5)])
     against = table("against.csv", ["y", "x"], [["b", 1], ["b", 4]])

@@ -90,7 +90,7 @@ def _by_class(evaluation: "Evaluation") -> Iterator[Block]:
     ]
     yield Table(["Class", "Precision", "Recall", "Rows"], rows, "<>>>")
     if hidden := len(evaluation.classes) - len(shown):
-        yield aside(f"  and {plural(hidden, 'class', 'classes')} with no more rows than these")
+        yield aside(f"  and {plural(hidden, 'rarer class', 'rarer classes')}")
 
 
 def _confusion(evaluation: "Evaluation") -> Iterator[Block]:

@@ -1,14 +1,13 @@
 """`treewise export`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from treewise import export as exports
 from treewise.cli import terminal
-from treewise.cli.options import ModelFile, Whole
+from treewise.cli.options import ModelFile, OutFile, Whole
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs, write_output
 from treewise.tree.modelfile import load_model
@@ -19,7 +18,7 @@ def export(
     /,
     *,
     format: Annotated[str, Parameter(choices=exports.FORMATS)],
-    out: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    out: OutFile = None,
     dialect: Annotated[str | None, Parameter(choices=exports.DIALECTS)] = None,
     table: str | None = None,
     probabilities: Annotated[bool | None, Parameter(alias="--proba")] = None,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from math import isnan
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -31,7 +32,14 @@ def _whole(_: type, tokens: Sequence[Token]) -> int:
 
 def _count_or_share(_: type, tokens: Sequence[Token]) -> float:
     text = tokens[0].value
-    return int(text) if text.isdecimal() else float(text)
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise ValueError(f"it must be a count or a share, not {text!r}.") from None
+
+
+def _file_unless_dash(_: type, tokens: Sequence[Token]) -> Path | None:
+    return None if tokens[0].value == "-" else Path(tokens[0].value)
 
 
 Whole = Annotated[int, Parameter(converter=_whole)]
@@ -42,6 +50,7 @@ Name = Annotated[str, _NAME]
 Names = Annotated[tuple[str, ...], _NAME]
 Data = Annotated[str, Parameter(help="A CSV, TSV, xlsx, Parquet or ARFF file, or - for standard input.")]
 ModelFile = Annotated[Path, Parameter(help="A model.json written by train.")]
+OutFile = Annotated[Path | None, Parameter(converter=_file_unless_dash, metavar="FILE")]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the text.", group=OUTPUT)]
 Folds = Annotated[Whole, Parameter(validator=validators.Number(gte=2), metavar="K")]
 
@@ -164,8 +173,11 @@ def _find_class(typed: str, classes: Sequence[Value], option: str) -> Value:
     if not classes:
         raise TreewiseError(f"{option} needs classes, and this is a regression. See --task.")
     [position] = match_categories([typed], classes)
-    if position != position:
-        names = [show_value(label) for label in classes]
-        listed = f" The classes are {', '.join(map(repr, names[:12]))}{', ...' if names[12:] else '.'}"
-        raise TreewiseError(f"{option}: there is no class {typed!r}.{suggestion(typed, names) or listed}")
-    return classes[int(position)]
+    if not isnan(position):
+        return classes[int(position)]
+    names = [show_value(label) for label in classes]
+    # A file's TRUE is text, and a user who types true means it.
+    if len(alike := [label for label in classes if str(label).casefold() == typed.casefold()]) == 1:
+        return alike[0]
+    listed = f" The classes are {', '.join(map(repr, names[:12]))}{', ...' if names[12:] else '.'}"
+    raise TreewiseError(f"{option}: there is no class {typed!r}.{suggestion(typed, names) or listed}")

@@ -1,13 +1,12 @@
 """`treewise predict`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import polars as pl
 from cyclopts import Parameter
 
 from treewise.cli import terminal
-from treewise.cli.options import OUTPUT, Data, ModelFile
+from treewise.cli.options import OUTPUT, Data, ModelFile, OutFile
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, tested_schema
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs, write_output
@@ -26,7 +25,7 @@ def predict(
     data: Data,
     /,
     *,
-    out: Annotated[Path | None, Parameter(group=OUTPUT, metavar="FILE")] = None,
+    out: Annotated[OutFile, Parameter(group=OUTPUT)] = None,
     proba: Annotated[bool, Parameter(group=OUTPUT)] = False,
     files: FileOptions = DEFAULT_FILES,
 ) -> None:

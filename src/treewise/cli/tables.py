@@ -70,7 +70,10 @@ class Dataset:
 
     def load_like(self, source: str, files: ReadOptions) -> tuple[Sample, list[str]]:
         """Another file of the same kind of rows, with weights if it too has them; and notes on reading it."""
-        reading = read(source, files, schema=self.schema, model_target=self.target)
+        try:
+            reading = read(source, files, schema=self.schema, model_target=self.target)
+        except TreewiseError as error:
+            raise TreewiseError(str(error) if source in str(error) else f"{source}: {error}") from None
         weight = None if self.selection.weights is None else self.selection.weights.name
         if weight is None or weight in reading.frame.columns:
             return labelled(reading, source, self.target.name, weight)

@@ -180,7 +180,7 @@ def write(out: Path, rendered: dict[str, bytes], inputs: Sequence[str | None]) -
     for name in set(CHARTS.values()) - set(rendered):
         with suppress(TreewiseError):
             check_outputs([out / name], inputs)
-            (out / name).unlink(missing_ok=True)
+            (out / name).expanduser().unlink(missing_ok=True)
 
 
 def as_json(trained: Trained) -> dict[str, Any]:
