@@ -1,6 +1,5 @@
 """`treewise steps`."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -64,7 +63,7 @@ def steps(
     check_outputs([out] if out else [], [data, validation])
     with terminal.progress() as progress:
         progress("Reading", None)
-        dataset = load_dataset(data, replace(columns, keep=(*columns.keep, *column)), files)
+        dataset = load_dataset(data, columns, files)
         selection, notes = dataset.selection, dataset.notes
         held_out = None
         if validation is not None:

@@ -13,6 +13,9 @@ from treewise.settings import Settings
 from treewise.table.encode import Features, encode_training
 from treewise.table.frames import as_array, library_of
 
+# Beyond this many decimals lies only float noise, as in 1.0000000000000004.
+_DECIMALS = 14
+
 
 def entropy(labels: Any = None, *, counts: Any = None, weights: Any = None) -> float:
     """The entropy in bits of a column of class labels, or of the `counts` or shares of the classes.
@@ -42,7 +45,8 @@ def information_gain(
     Text gets a branch for each value, and so do numbers if they are `categorical`. Other numbers
     are split at `threshold`, by default the best. `missing="fractional"` treats gaps as C4.5 does.
     """
-    return _gain_and_split_info(column, labels, threshold, categorical, missing, weights)[0]
+    gain, _ = _gain_and_split_info(column, labels, threshold, categorical, missing, weights)
+    return round(gain, _DECIMALS)
 
 
 def gain_ratio(
@@ -56,7 +60,7 @@ def gain_ratio(
 ) -> float:
     """`information_gain` over the split information, which is the entropy of the branch sizes."""
     gain, split_info = _gain_and_split_info(column, labels, threshold, categorical, missing, weights)
-    return gain / split_info if gain else 0.0
+    return round(gain / split_info, _DECIMALS) if gain else 0.0
 
 
 def _impurity(criterion: str, labels: Any, counts: Any, weights: Any) -> float:
@@ -74,7 +78,7 @@ def _impurity(criterion: str, labels: Any, counts: Any, weights: Any) -> float:
         )
     labels, settings = _listed(labels, "labels"), Settings("id3", criterion, max_depth=0)
     model = train.fit(np.zeros((len(labels), 1)), labels, settings, "classification", sample_weight=weights)
-    return float(model.tree.impurity[0])
+    return round(float(model.tree.impurity[0]), _DECIMALS)
 
 
 def _look_like_counts(labels: Any) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treewise.arrays import Array, Bools, Floats, Ints
+from treewise.arrays import Array, Floats, Ints
 from treewise.grow.assemble import thresholds_between
 from treewise.grow.shard import Sample
 from treewise.grow.working import Growth, Search
@@ -72,11 +72,12 @@ class NodeRows:
         known, tallies = None, [Tally.of(stump, child) for child in stump.children(0)]
         if rules.fractional and gaps.any():
             reached = predict.apply(stump, self.features.take(self.positions), None)
-            known = self._tally(~gaps)
-            tallies = [
-                self._tally(~gaps & (reached == child)) if tally.weight else tally
-                for child, tally in enumerate(tallies, 1)
-            ]
+            reached[gaps] = 0
+            groups = np.split(np.argsort(reached), np.cumsum(np.bincount(reached))[:-1])
+            known = self._tally(np.flatnonzero(~gaps))
+            for branch, group in enumerate(groups[1:]):
+                if len(group):
+                    tallies[branch] = self._tally(group)
         branches = [
             Branch(**vars(tally), branch=wording.answer(condition, MOST_LISTED), share=float(share))
             for tally, condition, share in zip(
@@ -105,10 +106,10 @@ class NodeRows:
             one_against_rest=others if column.is_category else [],
         )
 
-    def _sample(self, among: Bools | slice) -> Sample:
+    def _sample(self, among: Ints | slice) -> Sample:
         return Sample(None, self.growth.sample.y[self.positions[among]], self.weights[among])
 
-    def _tally(self, among: Bools) -> Tally:
+    def _tally(self, among: Ints) -> Tally:
         tally, all_weights = Tally.of(self.growth.leaf_of(self._sample(among))), self.growth.sample.weights
         parts = self.weights[among] / (1 if all_weights is None else all_weights[self.positions[among]])
         return replace(tally, rows=float(parts.sum()))

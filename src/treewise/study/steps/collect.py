@@ -27,6 +27,9 @@ from treewise.tree.predict import features_for
 
 # By default the worksheet goes down as many whole levels as keep splits x columns within this.
 _DEFAULT_SIZE = 64
+# A pruning step with no more decisions than this shows them all, even at the nodes left out.
+_DEFAULT_DECISIONS = 40
+_SPLIT_FIELDS = ("feature", "threshold", "n_listed")
 _ACTIONS = {KEEP: "keep", CUT: "cut", RAISE: "raise"}
 
 
@@ -65,7 +68,10 @@ class Collector:
                 self._node(at, bool(is_worked[at]), searches.get(int(grown.number[at])))
                 for at in listed.tolist()
             ],
-            pruning=[self._pruning_step(pruning, worked) for pruning in self.outcome.prunings],
+            pruning=[
+                self._pruning_step(pruning, worked, node is depth is None)
+                for pruning in self.outcome.prunings
+            ],
         )
 
     def _choose_nodes(self, node: int | None, depth: int | None) -> list[int]:
@@ -109,13 +115,14 @@ class Collector:
             for parent, child in pairwise(tree.path_to(node))
         ]
 
-    def _pruning_step(self, pruning: Pruning, worked: list[int]) -> PruningStep:
+    def _pruning_step(self, pruning: Pruning, worked: list[int], by_default: bool) -> PruningStep:
         tree, validation = pruning.before, None
         if self._data.validation is not None and pruning.measure.startswith("validation"):
             validation = features_for(tree, self._data.validation[0])
         number, is_same = _places_in(self._tree, tree)
         decisions, seen, raised = [], set(), set()
-        for index in np.flatnonzero(np.isin(number[pruning.node], worked)):
+        show_all = by_default and len(pruning.node) <= _DEFAULT_DECISIONS
+        for index in np.flatnonzero(np.isin(number[pruning.node], worked) | show_all):
             node, action = int(pruning.node[index]), int(pruning.action[index])
             decisions.append(
                 Decision(
@@ -168,6 +175,3 @@ def _places_in(grown: Tree, pruned: Tree) -> tuple[Ints, Ints]:
         branch = np.arange(level.start, level.stop) - pruned.first_child[parent]
         number[level] = np.where(is_same[level], grown.first_child[above] + branch, above)
     return number, is_same
-
-
-_SPLIT_FIELDS = ("feature", "threshold", "n_listed")

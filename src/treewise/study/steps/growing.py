@@ -75,9 +75,14 @@ class Growing:
         else:
             yield "The highest gain wins."
         if any(one.penalty for one in candidates):
-            yield "A column with many ways to split can gain by luck, so a penalty is taken off its gain first."
+            yield "A column with many ways to split can gain by luck, so its gain first pays a penalty."
+            if figures.algorithm == "c45" and figures.criterion == "entropy":
+                yield "For a number it is log2(thresholds allowed) ÷ rows."
+        if figures.algorithm == "c45" and any(one.threshold is not None for one in candidates):
+            yield "A threshold is the largest value in the table that does not pass the midpoint."
         if any(one.known for one in candidates):
-            yield "A column with gaps is scored on its known rows, and that gain is multiplied by their share."
+            yield "A column with gaps is scored on its known rows, and its gain multiplied by their share."
+        yield "Figures are rounded only when shown, so a sum may seem out in its last digit."
 
     def _working(self, node: Node) -> Iterator[Part]:
         sums = Arithmetic.at(self._figures, node)
@@ -102,9 +107,12 @@ class Growing:
         rows += f" of weight {count(node.weight)}" if self._weighted else ""
         if node.mean is not None:
             return f"{rows}, with mean {self._mean(node.mean)}."
-        present = [f"{name_text(label)}: {count(weight)}" for label, weight in node.counts.items() if weight]
+        present = [
+            f"{name_text(label)} in {count(weight)}" for label, weight in node.counts.items() if weight
+        ]
         more = f"; and {len(present) - _MOST_CLASSES:,} more classes" if present[_MOST_CLASSES:] else ""
-        return f"{rows}. {'; '.join(present[:_MOST_CLASSES])}{more}".rstrip()
+        listed = f" {name_text(self._figures.target)} is {'; '.join(present[:_MOST_CLASSES])}{more}."
+        return f"{rows}.{listed if present else ''}"
 
     def _mean(self, mean: float) -> str:
         return figure(mean, self._figures.nodes[0].impurity ** 0.5)
@@ -206,7 +214,7 @@ class Growing:
             return f"split on {name_text(node.split)}{'' if node.worked else ' (not shown)'}"
         counts = sorted(node.counts.values())[-2:]
         tie = len(counts) == 2 and counts[0] == counts[1] > 0 and node.prediction == _first_commonest(node)
-        return f"{self._prediction(node)}: {_STOPS[node.stop]}{'; the classes tie' if tie else ''}"
+        return f"predict {self._prediction(node)}: {_STOPS[node.stop]}{'; the classes tie' if tie else ''}"
 
 
 def _first_commonest(node: Node) -> object:

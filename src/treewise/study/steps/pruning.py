@@ -1,6 +1,6 @@
 """The sections that tell how the tree was pruned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from treewise.assess.display import figure, plural
 from treewise.prune.raising import MARGIN
@@ -16,9 +16,9 @@ _METHODS = {
     "collapse": ("Collapsing", "From the top down, a subtree is cut if it is no better than a leaf."),
     "pessimistic": (
         "Pessimistic pruning",
-        "From the bottom up, a subtree is weighed against a leaf, and against its heaviest branch raised into "
-        "its place. A leaf's estimate is the upper confidence limit on its training errors. The simpler tree "
-        f"wins if it is within {MARGIN} of the best.",
+        "From the bottom up, a subtree is weighed against a leaf, and against its heaviest branch raised "
+        "into its place. A leaf's estimate is the upper confidence limit on its training errors. The simpler "
+        f"tree wins if it is within {MARGIN} of the best.",
     ),
     "reduced-error": (
         "Reduced-error pruning",
@@ -58,10 +58,10 @@ def pruning_section(step: PruningStep) -> Section:
 
 def _decisions(step: PruningStep) -> Grid:
     decisions, by_alpha = step.decisions, step.method == "cost-complexity"
-    measures = {
+    measures: dict[str, list[float | None]] = {
         "Validation rows": [decision.validation_rows for decision in decisions],
         "Worth" if by_alpha else "As a leaf": [decision.as_leaf for decision in decisions],
-        "Alpha" if by_alpha else "As it is": [decision.as_split for decision in decisions],
+        "Alpha" if by_alpha else "As a split": [decision.as_split for decision in decisions],
         "Raised": [decision.as_raised for decision in decisions],
     }
     columns = {name: _column(values) for name, values in measures.items() if None not in values}
@@ -72,7 +72,7 @@ def _decisions(step: PruningStep) -> Grid:
     return Grid(["Node", "Branch", "Splits on", *columns, "Decision"], rows, "><<" + ">" * len(columns) + "<")
 
 
-def _column(values: list[float | None] | list[float]) -> list[str]:
+def _column(values: Sequence[float | None]) -> list[str]:
     numbers = [value or 0.0 for value in values]
     if all(number.is_integer() for number in numbers):
         return list(map(count, numbers))
@@ -94,7 +94,7 @@ def _curve(curve: PruningCurve) -> Iterator[Part]:
     scale = max(curve.validation_error[near])
     errors = (curve.training_error, curve.validation_error, curve.standard_error)
     rows = []
-    for at, alpha in zip(range(len(curve.leaves))[near], _column(list(curve.alphas[near])), strict=True):
+    for at, alpha in zip(range(len(curve.leaves))[near], _column(curve.alphas[near]), strict=True):
         style = "chosen" if at == curve.chosen else ""
         cells = [f"{curve.leaves[at]:,}", alpha, *(figure(series[at], scale) for series in errors), style]
         rows.append(Row(cells, style))

@@ -21,7 +21,8 @@ def blocks(sections: Sequence[Section], width: int | None) -> Iterator[Block]:
         if position:
             yield from ("", aside("─" * min(width or _RULE_WIDTH, _RULE_WIDTH)))
         yield [Span(section.label, "bold cyan"), Span(f"  {section.title}", "bold")]
-        yield from _lines(section.parts, width or 10**9)
+        lines = list(_lines(section.parts, width or 10**9))
+        yield from lines if lines[-1] else lines[:-1]
 
 
 def _lines(parts: Sequence[Part], width: int, in_card: bool = False) -> Iterator[Line]:

@@ -10,11 +10,11 @@ from typing import Any
 from treewise.assess.display import Block, Printable, plural
 from treewise.errors import TreewiseError
 from treewise.export.diagram.palette import class_colours
-from treewise.export.text import to_text
+from treewise.export.text import tree_lines, tree_notes
 from treewise.output import write_atomic
 from treewise.study.steps import markdown, page, text
 from treewise.study.steps.candidates import MOST_LISTED
-from treewise.study.steps.document import Listing, Section
+from treewise.study.steps.document import Listing, Remark, Section
 from treewise.study.steps.figures import Candidate, Figures, Node
 from treewise.study.steps.growing import Growing
 from treewise.study.steps.pruning import pruning_section
@@ -79,11 +79,11 @@ class Worksheet(Printable):
     def _sections(self) -> list[Section]:
         growing, tree = Growing(self.figures), self.tree
         depth = max(sum(level.stop <= _MOST_LINES for level in tree.levels) - 1, 0)
-        lines = to_text(tree, max_depth=depth, max_listed=MOST_LISTED).splitlines()
+        lines = list(map(str, tree_lines(tree, depth, MOST_LISTED)))
         size = f"{plural(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth}"
         return [
             growing.introduction(),
             *growing.sections(),
             *map(pruning_section, self.figures.pruning),
-            Section("The tree", size, [Listing(lines)]),
+            Section("The tree", size, [Listing(lines), *map(Remark, tree_notes(tree))]),
         ]
