@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import treewise as tw
+from treewise.assess.display import lay_out
 from treewise.cli.app import run
 from treewise.export.text import to_text
 
@@ -93,6 +94,18 @@ def test_c45_says_why_a_column_is_out():
     assert "out: penalty exceeds gain" in str(sheet) and "Average gain" in str(sheet)
 
 
+def test_pruning_decisions_name_the_grown_trees_nodes():
+    actions = set()
+    for seed in range(8):
+        X, signal, _ = messy(seed)
+        sheet = tw.steps(X, np.digitize(signal, [0.7, 1.6]), "c45", depth=99)
+        for decision in (one for step in sheet.figures.pruning for one in step.decisions):
+            node = sheet.nodes[decision.node]
+            assert decision.path == node.path and decision.split in (node.split, None)
+            actions.add(decision.action)
+    assert actions == {"keep", "cut", "raise"}
+
+
 def test_only_what_is_asked_for_is_worked():
     random = np.random.default_rng(0)
     X, y = random.normal(size=(120, 40)), random.integers(0, 2, 120)
@@ -140,6 +153,13 @@ def test_names_appear_as_written(name):
         assert json.dumps(written)[1:-1] in sheet.to_json()
         times = str(sheet).count(written)
         assert visible(markdown).count(written) == visible(sheet._repr_html_()).count(written) == times > 0
+
+
+def test_the_working_fits_a_terminal(examples):
+    table = tw.read_table(examples / "penguins.csv")
+    sheet = tw.steps(table.drop("Species"), table["Species"], "c45", node=0)
+    lines = ["".join(span.text for span in line) for line in lay_out(sheet.blocks(80))]
+    assert max(len(line) for line in lines if "─" not in line) <= 80
 
 
 def test_the_command(examples, tmp_path, capsys):

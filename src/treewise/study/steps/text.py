@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len
 
 from treewise.assess.display import Block, Line, Span, Table, aside, lay_out
 from treewise.study.steps import document
-from treewise.study.steps.document import Formula, Grid, Part, Section
+from treewise.study.steps.document import Formula, Grid, Part, Row, Section
 
 _STYLES = {"chosen": "bold green", "out": "dim", "": ""}
 _RULE_WIDTH = 78
 _INDENT = "  "
+_NARROWEST = 9
 _TERMS = re.compile(r" (?=[-+] )")
 
 
 def blocks(sections: Sequence[Section], width: int | None) -> Iterator[Block]:
-    """Prose and formulas are wrapped to `width`, if there is one."""
+    """Prose, formulas and cells are wrapped to `width`, if there is one."""
     for position, section in enumerate(sections):
         if position:
             yield from ("", aside("─" * min(width or _RULE_WIDTH, _RULE_WIDTH)))
@@ -34,9 +36,9 @@ def _lines(parts: Sequence[Part], width: int, in_card: bool = False) -> Iterator
                 yield from _indented(_lines(inner, width - 2 * len(_INDENT), True))
             case document.Extra(title, grid):
                 yield from _indented([[aside(title)]])
-                yield from _indented(_table(grid))
+                yield from _indented(_table(grid, width - len(_INDENT)))
             case Grid():
-                yield from ([], *_table(part), []) if not in_card else _table(part)
+                yield from ([], *_table(part, width), []) if not in_card else _table(part, width)
             case Formula():
                 yield from _formula(part, name_width, width)
             case document.Listing(lines):
@@ -55,9 +57,27 @@ def _indented(lines: Iterable[Line]) -> Iterator[Line]:
     return ([Span(_INDENT), *line] if line else line for line in lines)
 
 
-def _table(grid: Grid) -> Iterator[Line]:
-    rows = [[Span(cell, _STYLES[row.style]) for cell in row.cells] for row in grid.rows]
-    return lay_out([Table(grid.header, rows, grid.align)])
+def _table(grid: Grid, width: int) -> Iterator[Line]:
+    rooms = _rooms(grid, width)
+    rows = []
+    for row in (Row(grid.header, "out"), *grid.rows):
+        cells = (_wrapped(cell.split(" "), room) for cell, room in zip(row.cells, rooms, strict=True))
+        rows += [
+            [Span(cell, _STYLES[row.style]) for cell in line] for line in zip_longest(*cells, fillvalue="")
+        ]
+    return lay_out([Table([], rows, grid.align)])
+
+
+def _rooms(grid: Grid, width: int) -> list[int]:
+    """Each column's width. To fit, the headings of figures fold first, then the widest text."""
+    columns = list(zip(grid.header, *(row.cells for row in grid.rows), strict=True))
+    rooms = [max(map(cell_len, column)) for column in columns]
+    width -= len(_INDENT) * len(columns)
+    if sum(rooms) > width:
+        rooms = [max(map(cell_len, (*head.split(" "), *cells))) for head, *cells in columns]
+    while sum(rooms) > width and max(rooms) > _NARROWEST:
+        rooms[rooms.index(max(rooms))] -= 1
+    return rooms
 
 
 def _prose(words: str, style: str, width: int) -> Iterator[Line]:
