@@ -30,12 +30,7 @@ _METHODS = {
     ),
     "cost-complexity": (
         "Cost-complexity pruning",
-        "A split's worth is the impurity that cutting it would add, for each leaf removed. "
-        "It is cut if that is no more than alpha, the price of a leaf.",
-    ),
-    "same-class": (
-        "Splits that change no class",
-        "A split whose branches all predict one class is cut, unless it clearly improves the probabilities.",
+        "A split is cut if its worth is no more than alpha, the price of a leaf.",
     ),
 }
 
@@ -46,9 +41,8 @@ def pruning_section(step: PruningStep) -> Section:
     if step.curve and step.curve.validation_error:
         parts += _curve(step.curve)
     if step.decisions:
-        if step.method != "cost-complexity":
-            parts.append(f"The figures are {step.measure}.")
-        parts.append(_decisions(step))
+        lead = "Worth is the" if step.method == "cost-complexity" else "The figures are"
+        parts += [f"{lead} {step.measure}.", _decisions(step)]
     if step.decisions_left_out:
         parts.append(Remark(f"Not shown: {plural(step.decisions_left_out, 'decision')} at other nodes."))
     before, after = (plural(size, "leaf", "leaves") for size in (step.leaves_before, step.leaves_after))
@@ -90,6 +84,8 @@ def _place(decision: Decision) -> list[str]:
 
 def _curve(curve: PruningCurve) -> Iterator[Part]:
     yield f"Cross-validation chooses alpha, by the {curve.measure} on held-out folds."
+    if curve.validation_error[curve.chosen] > min(curve.validation_error):
+        yield Remark("The rule in use (cv_rule) accepts a little more of it in return for fewer leaves.")
     near = slice(max(curve.chosen - _CURVE_REACH, 0), curve.chosen + _CURVE_REACH + 1)
     scale = max(curve.validation_error[near])
     errors = (curve.training_error, curve.validation_error, curve.standard_error)
