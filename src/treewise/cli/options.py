@@ -127,8 +127,8 @@ class TreeOptions(CommonOptions):
     """Prune at this cost for each leaf, in place of the algorithm's own pruning."""
     prune_cv: Folds | None = None
     """The folds of the training rows that --prune cv uses."""
-    cv_rule: Literal["best", "1se"] | None = None
-    """Keep the best size, or the smallest within one standard error of it."""
+    cv_rule: Literal["best", "1se", "lean"] | None = None
+    """Keep the best size, the smallest within one standard error of it, or (as auto does) put a price on size."""
     confidence: float = Settings.confidence
     """For --prune pessimistic: lower prunes more."""
     subtree_raising: Annotated[bool, Parameter(negative="--no-subtree-raising")] = Settings.subtree_raising

@@ -17,7 +17,19 @@ from rich.style import Style
 from treewise.assess.display import Block, Line, Span, lay_out, printable
 
 # Stand-ins for the glyphs that we draw with, on a console that lacks them.
-_ASCII = {"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "█": "#", "²": "2", "±": "+-", "…": "~"}
+_ASCII = {
+    "├": "|",
+    "└": "`",
+    "│": "|",
+    "─": "-",
+    "→": "->",
+    "█": "#",
+    "²": "2",
+    "±": "+-",
+    "…": "~",
+    "×": "x",
+    "÷": "/",
+}
 _LINES_AT_ONCE = 1000
 
 # Takes what is being done, and the share of it that is done if that is known.

@@ -11,7 +11,7 @@ from treewise.grow.assemble import Grown, assemble
 from treewise.grow.best_first import LEAF_LIMIT
 from treewise.grow.choosing import AVERAGE_SLACK
 from treewise.grow.criteria import tolerance
-from treewise.grow.grower import Plan, _describe_columns, grow
+from treewise.grow.grower import Plan, describe_columns, grow
 from treewise.grow.layout import Level
 from treewise.grow.shard import Sample
 from treewise.grow.source import LocalSource, Shards, Source
@@ -62,7 +62,7 @@ class Growth:
         def watch(shards: Shards, level: Level, findings: Floats) -> None:
             nonlocal first, root_weight
             root_weight = root_weight or float(level.nodes[0, layout.WEIGHT])
-            n_branches, averaged = _describe_columns(self.source.schema, self.plan.rules, root_weight)
+            n_branches, averaged = describe_columns(self.source.schema, self.plan.rules, root_weight)
             for position in np.flatnonzero(np.isin(first + level.open, wanted)):
                 index, figures = int(level.open[position]), findings[:, :, position]
                 search = _rank(self.plan.rules, level.nodes[index], figures, averaged > 0)
@@ -124,7 +124,8 @@ def _rank(rules: layout.Rules, node: Floats, figures: Floats, may_average: Bools
     figures = np.where(figures[layout.MERIT] > -np.inf, figures, np.nan) / weight
     merit, gain, split_info = figures[[layout.MERIT, layout.GAIN, layout.SPLIT_INFO]]
     penalty = np.where(gain - merit <= slack, 0.0, gain - merit)
-    gains_nothing = (merit <= slack) & rules.must_gain
+    patient = weight >= rules.patient_weight and not (merit > slack).any()
+    gains_nothing = (merit <= slack) & (rules.must_gain and not patient)
     averaged = may_average & ~np.isnan(merit) & ~(gains_nothing & (penalty > 0)) & rules.gain_ratio
     average = float(merit[averaged].mean()) if averaged.any() else None
     below_average = merit < (-np.inf if average is None else average - AVERAGE_SLACK)

@@ -21,7 +21,7 @@ from treewise.grow.layout import budget
 from treewise.settings import Settings
 from treewise.study.sample import Sample
 from treewise.study.validate import DEFAULT_FOLDS, fit_sample
-from treewise.table.labels import encode_target, target_cells
+from treewise.table.labels import encode_target
 from treewise.table.schema import Target, Task
 from treewise.tree.predict import features_for, predict_encoded
 
@@ -154,7 +154,7 @@ def compare(
     if cv is None or isinstance(cv, int):  # folds that the caller made number every row
         sample = sample.without_weightless_rows()
     settings.check()
-    task = task or _infer_task(sample)
+    task = task or sample.likely_task()
     if task not in get_args(Task):
         raise TreewiseError(f'task must be "classification" or "regression", not {task!r}.')
     target, actual = encode_target(sample.y, task, len(sample))
@@ -186,17 +186,6 @@ def compare(
     baseline = score_of(scored, np.concatenate(guesses))
     weighted = sample.weights is not None
     return Comparison(task, len(sample), len(folds), weighted, baseline, budget.compiled, standings)
-
-
-def _infer_task(sample: Sample) -> Task:
-    import polars as pl
-
-    from treewise.table.clues import infer_task
-
-    cells = target_cells(sample.y, len(sample))
-    if cells.kind != "number":
-        return "classification"
-    return infer_task(pl.Series(str(getattr(sample.y, "name", "")), cells.data))[0]
 
 
 def _try(

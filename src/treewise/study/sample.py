@@ -8,6 +8,7 @@ import numpy as np
 from treewise.arrays import Floats, Ints
 from treewise.table.frames import Frame, as_array, as_frame_or_array, library_of
 from treewise.table.labels import encode_weights, target_cells
+from treewise.table.schema import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,17 @@ class Sample:
         """The other rows get no weight. Training drops them first, yet still knows every class by name."""
         counts = np.bincount(rows, minlength=len(self)).astype(float)
         return Sample(self.X, self.y, counts if self.weights is None else counts * self.weights)
+
+    def likely_task(self) -> Task:
+        """What the command line would make of this target."""
+        import polars as pl
+
+        from treewise.table.clues import infer_task
+
+        cells = target_cells(self.y, len(self))
+        if cells.kind != "number":
+            return "classification"
+        return infer_task(pl.Series(str(getattr(self.y, "name", "")), cells.data))[0]
 
     def without_weightless_rows(self) -> "Sample":
         return self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))

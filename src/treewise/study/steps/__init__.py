@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 from treewise.errors import TreewiseError, suggestion
 from treewise.settings import Settings
-from treewise.study.compare import _infer_task
 from treewise.study.sample import Sample
 from treewise.study.steps.collect import Collector
 from treewise.study.steps.worksheet import Worksheet
@@ -55,7 +54,7 @@ def steps(
         raise TreewiseError("With validation rows, choose columns by name, or take them out of both tables.")
     if task not in (None, *get_args(Task)):
         raise TreewiseError(f'task must be "classification" or "regression", not {task!r}.')
-    data = training_set(features, sample.y, settings, task or _infer_task(sample), sample_weight, validation)
+    data = training_set(features, sample.y, settings, task or sample.likely_task(), sample_weight, validation)
     collector = Collector(data, settings, progress)
     return Worksheet(collector.figures(node, depth), collector.outcome.model.tree)
 
