@@ -89,12 +89,16 @@ class Tree {
     }
     for (const next of unknown.reverse()) {
       const weight = this.weight[next],
-        pull = weight ? this.shrinkage / (weight + this.shrinkage) : 1;
+        stepwise = this.regression && this.shrinkage > 0 && next > 0,
+        behind = stepwise ? this.weight[this.parent[next]] : weight,
+        pull = weight ? this.shrinkage / (behind + this.shrinkage) : 1;
       const own = this.totals(next).map((total) => (this.regression ? total : total / (weight || 1)));
       const parents = next ? this.values.get(this.parent[next]) : own;
       this.values.set(
         next,
-        own.map((value, i) => value + pull * (parents[i] - value)),
+        stepwise
+          ? [parents[0] + (1 - pull) * (own[0] - this.totals(this.parent[next])[0])]
+          : own.map((value, i) => value + pull * (parents[i] - value)),
       );
     }
     return this.values.get(node);
