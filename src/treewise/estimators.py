@@ -32,11 +32,12 @@ _PARAMETERS = """
     missing : {"learn", "fractional", "median", "mean", "mode"} or a number
         Learn a branch for gaps, share them among the branches, or fill them.
     prune : {"none", "cv", "pessimistic", "holdout", "early"}
-    max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf, min_impurity_decrease, ccp_alpha
+    max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf, min_weight_fraction_leaf,
+    min_impurity_decrease, ccp_alpha
         As in scikit-learn. A given `ccp_alpha` replaces the algorithm's own pruning.
     min_cases : float
         The least weight in at least two branches of a split.
-    cv : int, splitter or list of (train, test); cv_rule : {"best", "1se"}
+    cv : int, splitter or list of (train, test); cv_rule : {"best", "1se", "lean"}
         The folds and the rule of prune="cv".
     confidence : float; subtree_raising : bool
         For prune="pessimistic". A lower confidence prunes more.
@@ -71,6 +72,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         max_leaf_nodes: int | None = None,
         min_samples_split: int | float = 2,
         min_samples_leaf: int | float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         min_cases: float | None = None,
         ccp_alpha: float | None = None,
@@ -110,6 +112,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
                 "Unknown label type: the target looks continuous. Use TreeRegressor to predict numbers."
             )
         self._adopt(train.Trainer(data, settings).run().model, getattr(y, "dtype", None))
+        if labels and isinstance(labels[0], str) and library_of(y) != "dask":
+            self._restore_labels(y, data.y)
         return self
 
     def _adopt(self, model: Model, label_type: Any = None) -> None:
@@ -124,6 +128,12 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             self.classes_ = np.array(
                 classes, label_type if as_given else object if isinstance(classes[0], str) else None
             )
+
+    def _restore_labels(self, y: Any, positions: Ints) -> None:
+        """The tree holds dates and other objects as text, but `predict` returns the user's own labels."""
+        example = np.empty(len(self.classes_), np.intp)
+        example[positions] = np.arange(len(positions))
+        self.classes_ = np.asarray(y.gather(example) if library_of(y) == "polars" else y.take(example))
 
     @property
     def tree_(self) -> Tree:
@@ -189,10 +199,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         """A copy whose tree is cut back to a cost-complexity alpha, or to at most this many leaves."""
         tree = complexity.prune_to(self.tree_, alpha, leaves)
         copy: Self = clone(self)
-        copy._adopt(
-            replace(self.model_, tree=tree, curve=None),
-            getattr(getattr(self, "classes_", None), "dtype", None),
-        )
+        vars(copy).update(vars(self), model_=replace(self.model_, tree=tree, curve=None))
         return copy
 
     def cost_complexity_pruning_path(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Any:
@@ -205,8 +212,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             if X is None
             else clone(self).set_params(prune="none", ccp_alpha=None).fit(X, y, sample_weight)
         )
-        path = complexity.Path(grown.tree_)
-        impurities = np.maximum(path.total(path.risk, path.alphas), 0.0)
+        path = complexity.impurity_path(grown.tree_)
+        impurities = np.maximum(path.total(complexity.impurity_risk(path.tree), path.alphas), 0.0)
         return Bunch(ccp_alphas=path.alphas, impurities=impurities, n_leaves=path.leaves(path.alphas))
 
     def __sklearn_tags__(self) -> Any:

@@ -6,11 +6,10 @@ So kernels run as Python until a process has more work than that is good for, an
 
 import logging
 import os
-import sys
 import threading
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -20,8 +19,10 @@ P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
-# One step is about one row of one column on one level: a few microseconds as Python.
-_INTERPRETED_STEPS = 400_000
+# One step is about one row of one column on one level: two microseconds as Python. A process runs
+# this many before it loads compiled kernels, or before it compiles them if it has none.
+_STEPS_BEFORE_LOADING = 300_000
+_STEPS_BEFORE_COMPILING = 2_500_000
 # Kernels allocate nothing, so they need none of Numba's reference counting, which threads fight over.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -55,28 +56,41 @@ def whole(number: Any) -> int:
 class Budget:
     """Decides when a family of kernels is worth compiling.
 
+    The `leading` family is slow to compile, and once it is compiled, all are.
     TREEWISE_COMPILE=always or never overrides the decision.
     """
 
-    def __init__(self) -> None:
-        self._steps = 0.0
+    _all_compiled = False
 
-    def spend(self, steps: float) -> bool:
-        """Announce work that is about to be done; return whether it runs compiled."""
+    def __init__(self, leading: bool = False) -> None:
+        self._leading, self._steps, self._compiled = leading, 0.0, False
+        self._first: Callable[..., Any] | None = None
+
+    def spend(self, steps: float) -> None:
+        """Announce work that is about to be done."""
+        self.foresee(steps)
         self._steps += steps
-        return self.compiled
 
     def foresee(self, steps: float) -> None:
         """Announce a job whose parts will each `spend`, so that a long one is compiled from its start."""
-        if self._steps + steps > _INTERPRETED_STEPS:
-            self._steps += steps
+        total = self._steps + steps
+        if total > _STEPS_BEFORE_LOADING and not self._compiled:
+            self._compiled = total > _STEPS_BEFORE_COMPILING or not self._leading or self._is_cached
+            Budget._all_compiled |= self._compiled and self._leading
+
+    @cached_property
+    def _is_cached(self) -> bool:
+        assert self._first
+        folder = _folder(self._first)
+        return any((folder / "__pycache__").glob(f"*_{_digest(folder)}-*.nbi"))
 
     @property
     def compiled(self) -> bool:
-        return _forced == "always" or (_forced != "never" and self._steps > _INTERPRETED_STEPS)
+        return _forced == "always" or (_forced != "never" and (self._compiled or self._all_compiled))
 
     def kernel(self, function: Callable[P, R]) -> "Kernel[P, R]":
         """Mark a function that Python calls."""
+        self._first = self._first or function
         return Kernel(function, self)
 
 
@@ -103,17 +117,25 @@ class Kernel(Generic[P, R]):
                     helper, inlined = _unregistered.pop()
                     numba.extending.register_jitable(forceinline=inlined, **_OPTIONS)(helper)
                 # Numba's cache misses edits to a callee in another file, so its name carries them.
-                folder = Path(str(sys.modules[self._function.__module__].__file__)).parent
-                self._function.__qualname__ += f"_{_digest(folder):08x}"
+                self._function.__qualname__ += f"_{_digest(_folder(self._function))}"
                 self._dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(self._function)
             return self._dispatcher
 
 
+def _folder(function: Callable[..., Any]) -> Path:
+    return Path(function.__code__.co_filename).parent
+
+
 @cache
-def _digest(folder: Path) -> int:
-    sources = {Path(__file__), *folder.glob("*.py"), *Path(__file__).parent.glob("tree/routing.py")}
-    texts = (path.read_bytes() for path in sorted(sources))
-    return zlib.crc32(b"".join(text for text in texts if b"treewise.jit" in text or b"_OPTIONS" in text))
+def _digest(folder: Path) -> str:
+    """A checksum of all that a kernel in `folder` may call: this file, the routing and its neighbours."""
+    here = Path(__file__)
+    texts = (
+        path.read_bytes() for path in sorted({here.parent / "tree" / "routing.py", *folder.glob("*.py")})
+    )
+    return (
+        f"{zlib.crc32(here.read_bytes() + b''.join(text for text in texts if b'treewise.jit' in text)):08x}"
+    )
 
 
 @cache

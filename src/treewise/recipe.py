@@ -21,13 +21,13 @@ class Recipe:
     missing: str | float
     prune: str
     min_cases: float = 0.0
-    shrinkage: float = 0.0
+    shrinkage: float | None = 0.0  # None: chosen along with the size
     cv_rule: str = "best"
     placement: str = "midpoint"
     cut_penalty: float = 0.0
     level_penalty: float = 0.0
+    patient_share: float = inf  # of all the weight: see `Rules.patient_weight`
     release_8: bool = False  # C4.5's scaled minimum for thresholds, and its collapsing
-    by_probability: bool = False  # judge size by probabilities, then drop splits that change no class
 
 
 ALGORITHMS = {
@@ -44,15 +44,16 @@ ALGORITHMS = {
     ),
     "cart": Recipe("gini", "subset", "learn", "none"),
     "auto": Recipe(
-        "entropy",
+        "gain_ratio",
         "subset",
         "learn",
         "cv",
         shrinkage=1,
+        cv_rule="lean",
         placement="short",
         cut_penalty=0.5,
-        level_penalty=0.7,
-        by_probability=True,
+        level_penalty=1,
+        patient_share=0.1,
     ),
 }
 _OVERRIDDEN = ("criterion", "category_split", "missing", "prune", "min_cases", "shrinkage", "cv_rule")
@@ -62,9 +63,8 @@ def recipe_for(settings: Settings, target: Target) -> Recipe:
     recipe = ALGORITHMS[settings.algorithm]
     if not target.classes:
         prune = "cv" if recipe.prune == "pessimistic" else recipe.prune
-        recipe = replace(
-            recipe, criterion="squared_error", prune=prune, release_8=False, by_probability=False
-        )
+        recipe = replace(recipe, criterion="squared_error", prune=prune, release_8=False)
+        recipe = replace(recipe, shrinkage=None) if recipe.shrinkage else recipe
     given: dict[str, Any] = {
         name: value for name in _OVERRIDDEN if (value := getattr(settings, name)) is not None
     }
@@ -85,7 +85,9 @@ def recipe_for(settings: Settings, target: Target) -> Recipe:
     return recipe
 
 
-def plan_for(settings: Settings, recipe: Recipe, target: Target, n_rows: int, show_working: bool) -> Plan:
+def plan_for(
+    settings: Settings, recipe: Recipe, target: Target, n_rows: int, weight: float, show_working: bool
+) -> Plan:
     gain_ratio = recipe.criterion == "gain_ratio"
     rules = Rules(
         n_classes=len(target.classes) + (len(target.classes) == 1),
@@ -95,11 +97,13 @@ def plan_for(settings: Settings, recipe: Recipe, target: Target, n_rows: int, sh
         fractional=recipe.missing == "fractional",
         min_split=_row_count(settings.min_samples_split, n_rows),
         min_leaf=_row_count(settings.min_samples_leaf, n_rows),
+        min_weight=float(settings.min_weight_fraction_leaf * weight),
         min_cases=float(recipe.min_cases),
         scale_min_cases=recipe.release_8,
         cut_penalty=float(recipe.cut_penalty),
         level_penalty=float(recipe.level_penalty),
         must_gain=recipe.cut_penalty > 0,
+        patient_weight=recipe.patient_share * weight,
         every_column=show_working or gain_ratio,
         show_working=show_working,
     )

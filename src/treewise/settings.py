@@ -22,6 +22,7 @@ class Settings:
     max_leaf_nodes: int | None = None
     min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     min_cases: float | None = None
     ccp_alpha: float | None = None
@@ -57,7 +58,7 @@ CHOICES = {
     "category_split": ("multiway", "subset"),
     "missing": ("learn", "fractional", "median", "mean", "mode"),
     "prune": ("none", "cv", "pessimistic", "holdout", "early"),
-    "cv_rule": ("best", "1se"),
+    "cv_rule": ("best", "1se", "lean"),
 }
 _NAMES = tuple(field.name for field in fields(Settings))
 _Rule = tuple[Callable[[Any], bool], str]
@@ -109,6 +110,7 @@ _ALLOWED: dict[str, _Rule] = {name: _one_of(name) for name in CHOICES} | {
     "max_leaf_nodes": _whole(1),
     "min_samples_split": _either(_whole(2), _SHARE),
     "min_samples_leaf": _either(_whole(1), _SHARE),
+    "min_weight_fraction_leaf": _between(-1e-300, 0.5, "from 0 to 0.5"),
     "min_impurity_decrease": _NOT_NEGATIVE,
     "min_cases": _NOT_NEGATIVE,
     "ccp_alpha": _NOT_NEGATIVE,

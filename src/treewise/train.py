@@ -15,7 +15,7 @@ from treewise.grow.assemble import Grown, route_gaps_to_fills
 from treewise.grow.grower import Observer, expected_steps, grow
 from treewise.grow.shard import Sample
 from treewise.grow.source import LocalSource, Shards, Source
-from treewise.prune import complexity, crossval, holdout, losses, pessimistic, redundant
+from treewise.prune import complexity, crossval, holdout, lean, losses, pessimistic
 from treewise.prune.verdicts import Pruning
 from treewise.recipe import plan_for, recipe_for
 from treewise.settings import Settings
@@ -103,7 +103,9 @@ class Trainer:
             weights = weights / self._unit
         self._weights = None if weights is None or ((weights == 0) | (weights == 1)).all() else weights
         self._weight = n_rows if weights is None else float(weights.sum())
-        self.plan = plan_for(settings, self._recipe, data.target, n_rows, show_working=observer is not None)
+        self.plan = plan_for(
+            settings, self._recipe, data.target, n_rows, self._weight, show_working=observer is not None
+        )
         self.source = self._conformed_source()
         features = dict.fromkeys(range(len(self.source.schema.columns)), ())
         self._shared = self.plan.rules.fractional and any(
@@ -209,7 +211,7 @@ class Trainer:
             grown.tree if self._recipe.missing in ("learn", "fractional") else route_gaps_to_fills(grown.tree)
         )
         if self._recipe.shrinkage or self._costs is not None:
-            tree = replace(tree, shrinkage=float(self._recipe.shrinkage), costs=self._costs)
+            tree = replace(tree, shrinkage=float(self._recipe.shrinkage or 0), costs=self._costs)
         return replace(grown, tree=tree)
 
     def _pruning_steps(self) -> Iterator[Callable[[Tree], Pruning]]:
@@ -224,15 +226,16 @@ class Trainer:
                 pessimistic.pessimistic, tree.used_features, tree, *options
             )
         elif method == "cv" and self._folds:
-            standard_errors = 1.0 if recipe.cv_rule == "1se" else 0.0
-            yield lambda tree: crossval.cross_validated(
-                tree, self._fold_trees(), standard_errors, recipe.by_probability
-            )
+            yield self._cross_validated
         elif method in ("holdout", "early"):
             prune = holdout.reduced_error if method == "holdout" else holdout.stop_early
             yield lambda tree: prune(tree, self._validation_sums(tree))
-        if recipe.by_probability and (method != "none" or settings.ccp_alpha):
-            yield redundant.drop_redundant
+
+    def _cross_validated(self, tree: Tree) -> Pruning:
+        rule, folds = self._recipe.cv_rule, list(self._fold_trees())
+        if rule == "lean":
+            return lean.lean(tree, folds, choose_shrinkage=self._recipe.shrinkage is None)
+        return crossval.cross_validated(tree, folds, one_standard_error=rule == "1se")
 
     def _fold_trees(self) -> Iterator[tuple[Tree, Floats]]:
         for train, test in self._folds:
@@ -266,5 +269,5 @@ class Trainer:
 
 
 def _default_folds(n_rows: int) -> tuple[int, int]:
-    """Folds and repeats. A large table's errors are steady with fewer."""
-    return (10, 1) if n_rows <= 20_000 else (5, 1)
+    """Folds and repeats. A small table's errors are noisy, and a large one's are steady with few folds."""
+    return (5, 2) if n_rows <= 5_000 else (5, 1) if n_rows <= 50_000 else (3, 1)

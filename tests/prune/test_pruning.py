@@ -128,3 +128,35 @@ def test_auto_finds_nothing_in_noise_or_names():
     )
     y = (signal > 0) ^ (random.random(1000) < 0.15)
     assert tw.TreeClassifier().fit(X, y).tree_.used_features == (2,)
+
+
+def test_auto_finds_an_interaction_that_no_single_split_shows():
+    random = np.random.default_rng(0)
+    X = random.uniform(-1, 1, size=(3000, 2))
+    y = (X[:, 0] > 0) ^ (X[:, 1] > 0)
+    assert tw.TreeClassifier().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.95
+    assert (
+        tw.TreeClassifier().fit([[a, b] for a in "ft" for b in "ft"] * 25, [0, 1, 1, 0] * 25).get_n_leaves()
+        == 4
+    )
+
+
+def test_auto_keeps_a_rare_class_that_can_be_told_apart():
+    X = np.random.default_rng(0).uniform(size=(20_000, 3))
+    y = (X > 0.85).all(axis=1)
+    assert tw.TreeClassifier().fit(X, y).score(X, y) == 1.0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_auto_keeps_a_split_that_changes_no_class_only_for_its_probabilities(seed):
+    model = tw.TreeClassifier().fit(*mixed_table(seed, 1000))
+    tree = model.tree_
+    predicts_second = tree.sum_leaves(tree.label) / tree.sum_leaves(np.ones(tree.n_nodes))
+    idle = np.isin(predicts_second[tree.n_children > 0], [0, 1])
+    assert idle.any() <= (model.model_.curve.measure == "log loss")
+
+
+def test_huge_regression_targets():
+    X, y = mixed_table(0, 200, n_classes=0)
+    small, huge = (tw.TreeRegressor().fit(X, y * scale).predict(X) for scale in (1, 2.0**400))
+    np.testing.assert_allclose(huge / 2.0**400, small)

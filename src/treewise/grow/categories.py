@@ -46,6 +46,7 @@ from treewise.jit import inline, jitable, u, whole
 # for every few subsets, so that the search costs no more than reading the rows.
 _ALWAYS_EXHAUSTED = 8
 _MOST_EXHAUSTED = 12
+_MOST_ORDERS = 8
 _POWER_STEPS = 6
 _CLIMBS = 4
 
@@ -59,6 +60,7 @@ class Groups(NamedTuple):
     cell_slot: Ints
     cell_amount: Floats
     side: Ints  # the best subset found: 1 for the groups on the left
+    trial: Ints  # the subset being tried
     order: Ints
     key: Floats
     left: Floats  # sums
@@ -68,11 +70,21 @@ class Groups(NamedTuple):
 def group_space(n_entries: int, n_categories: int, n_sums: int) -> Groups:
     size = min(n_entries, n_categories + 1) + 1
     cells = min(n_entries, size * n_sums) + 1
-    start, first_cell, side, order = np.empty((4, size), np.int64)
+    start, first_cell, side, trial, order = np.empty((5, size), np.int64)
     weight, key = np.empty((2, size))
     left, total = np.empty((2, n_sums))
     return Groups(
-        start, weight, first_cell, np.empty(cells, np.int64), np.empty(cells), side, order, key, left, total
+        start,
+        weight,
+        first_cell,
+        np.empty(cells, np.int64),
+        np.empty(cells),
+        side,
+        trial,
+        order,
+        key,
+        left,
+        total,
     )
 
 
@@ -183,7 +195,8 @@ def _separate_gain(rules: Rules, rows: Rows, groups: Groups, n_groups: int, pare
 def _enough_in_each(rules: Rules, groups: Groups, n_groups: int) -> bool:
     heavy = 0
     for group in range(n_groups):
-        if groups.start[u(group + 1)] - groups.start[u(group)] < rules.min_leaf:
+        entries = groups.start[u(group + 1)] - groups.start[u(group)]
+        if entries < rules.min_leaf or groups.weight[u(group)] < rules.min_weight:
             return False
         heavy += whole(groups.weight[u(group)] >= rules.min_cases - WEIGHT_SLACK)
     return heavy >= 2
@@ -201,20 +214,31 @@ def _best_subset(
     # With two classes, the best subset is a prefix of the groups in order of one class's share,
     # unless a limit on leaf size forbids that prefix.
     ordered = is_pair(rules) or n_present <= 2
-    limited = rules.min_leaf > 1 or rules.min_cases > 0
+    limited = rules.min_leaf > 1 or rules.min_cases > 0 or rules.min_weight > 0
     few = n_groups <= _ALWAYS_EXHAUSTED or (
         n_groups <= _MOST_EXHAUSTED and (ordered or 2**n_groups <= 8 * groups.total[0])
     )
     if few and (limited or not ordered):
         return _exhaust(rules, rows, groups, n_groups, terms, parent, slack)
-    best = -inf
-    for attempt in range(1 if ordered else 2):
+    # Otherwise try a few orders: along the groups' first principal component, then by single classes,
+    # as many as the node has rows to pay for.
+    affordable = max(whole(groups.total[0] / groups.first_cell[u(n_groups)]), 1)
+    best, slot = -inf, AMOUNT if is_pair(rules) else heaviest
+    for attempt in range(1 if ordered else 1 + min(n_present, affordable, _MOST_ORDERS)):
+        while attempt > 1:
+            slot = slot % (len(groups.total) - 1) + 1
+            if groups.total[u(slot)] > 0:
+                break
         fill(groups.left, 0.0)
-        groups.left[u(AMOUNT if is_pair(rules) else heaviest)] = 1.0
-        _project(groups, n_groups, _POWER_STEPS * attempt)
-        best = _best_prefix(rules, rows, groups, n_groups, terms, parent, best, slack)
-    if best > -inf and (limited or not ordered):
-        best = _climb(rules, rows, groups, n_groups, terms, parent, best, slack)
+        groups.left[u(slot)] = 1.0
+        _project(groups, n_groups, 0 if ordered or attempt else _POWER_STEPS)
+        gain = _best_prefix(rules, rows, groups, n_groups, terms, parent, slack)
+        if gain > -inf and (limited or not ordered):
+            gain = _climb(rules, rows, groups, n_groups, terms, parent, gain, slack)
+        if gain > best + slack:
+            best = gain
+            for group in range(n_groups):
+                groups.side[u(group)] = groups.trial[u(group)]
     return best
 
 
@@ -269,7 +293,7 @@ def _gain(
 ) -> float:
     """The gain of a split; -inf where a side is too small."""
     weight, entries = float(groups.total[0]), whole(groups.start[u(n_groups)] - groups.start[0])
-    least = max(rules.min_cases - WEIGHT_SLACK, 1e-13 * weight)
+    least = max(rules.min_cases - WEIGHT_SLACK, rules.min_weight, 1e-13 * weight)
     if (
         min(sides.entries, entries - sides.entries) < rules.min_leaf
         or min(sides.weight, weight - sides.weight) < least
@@ -306,28 +330,20 @@ def _exhaust(
 
 @inline
 def _best_prefix(
-    rules: Rules,
-    rows: Rows,
-    groups: Groups,
-    n_groups: int,
-    terms: float,
-    parent: float,
-    best: float,
-    slack: float,
+    rules: Rules, rows: Rows, groups: Groups, n_groups: int, terms: float, parent: float, slack: float
 ) -> float:
-    """Try each prefix of the groups in order of their keys; keep it if it beats `best`."""
+    """Try each prefix of the groups in order of their keys, and make the best the trial."""
     for group in range(n_groups):
         groups.order[u(group)] = group
     sort_by(groups.order[:n_groups], groups.key, whole(0), whole(-1))
-    sides, best_size = _all_right(groups, terms), 0
+    sides, best, best_size = _all_right(groups, terms), -inf, 0
     for size in range(1, n_groups):
         sides = _move(rules, rows, groups, sides, whole(groups.order[u(size - 1)]), 1)
         gain = _gain(rules, rows, groups, n_groups, sides, parent, best)
         if gain > best + slack:
             best, best_size = gain, size
-    if best_size:
-        for position in range(n_groups):
-            groups.side[u(groups.order[u(position)])] = position < best_size
+    for position in range(n_groups):
+        groups.trial[u(groups.order[u(position)])] = position < best_size
     return best
 
 
@@ -342,20 +358,20 @@ def _climb(
     best: float,
     slack: float,
 ) -> float:
-    """Improve the subset by moving single groups across."""
+    """Improve the trial by moving single groups across."""
     sides = _all_right(groups, terms)
     for group in range(n_groups):
-        if groups.side[u(group)]:
+        if groups.trial[u(group)]:
             sides = _move(rules, rows, groups, sides, group, 1)
     for _ in range(_CLIMBS):
         before = best
         for group in range(n_groups):
-            sign = 1 - 2 * whole(groups.side[u(group)])
+            sign = 1 - 2 * whole(groups.trial[u(group)])
             moved = _move(rules, rows, groups, sides, group, sign)
             gain = _gain(rules, rows, groups, n_groups, moved, parent, best)
             if gain > best + slack:
                 sides, best = moved, gain
-                groups.side[u(group)] += sign
+                groups.trial[u(group)] += sign
             else:
                 _move(rules, rows, groups, moved, group, -sign)
         if best == before:

@@ -52,10 +52,9 @@ def choose(
     for position in range(len(level.open)):
         node = level.nodes[u(level.open[u(position)])]
         slack = tolerance(rules, node)
-        if rules.gain_ratio:
-            feature = _best_ratio(rules, findings, position, node, averaged)
-        else:
-            feature = _best_merit(findings, position, slack if rules.must_gain else -inf, slack)
+        feature = _best_column(rules, findings, position, node, averaged, rules.must_gain)
+        if feature < 0 and node[WEIGHT] >= rules.patient_weight:
+            feature = _best_column(rules, findings, position, node, averaged, False)
         if feature < 0:
             node[STOP] = NO_SPLIT
         elif findings[GAIN, u(feature), u(position)] < least_gain - slack:
@@ -66,6 +65,16 @@ def choose(
             node[N_CHILDREN] = n_branches[u(feature)] + node[SPLIT_DETAIL] if n_branches[u(feature)] else 2
         first_child[u(position + 1)] = first_child[u(position)] + whole(node[N_CHILDREN])
     return whole(first_child[len(level.open)])
+
+
+@inline
+def _best_column(
+    rules: Rules, findings: Floats, position: int, node: Floats, averaged: Ints, must_gain: bool
+) -> int:
+    slack = tolerance(rules, node)
+    if rules.gain_ratio:
+        return _best_ratio(findings, position, node[WEIGHT], averaged, must_gain, slack)
+    return _best_merit(findings, position, slack if must_gain else -inf, slack)
 
 
 @inline
@@ -81,19 +90,21 @@ def _best_merit(findings: Floats, position: int, least: float, slack: float) -> 
 
 
 @inline
-def _best_ratio(rules: Rules, findings: Floats, position: int, node: Floats, averaged: Ints) -> int:
+def _best_ratio(
+    findings: Floats, position: int, weight: float, averaged: Ints, must_gain: bool, slack: float
+) -> int:
     """The first column with the best gain ratio, among those with at least average gain."""
-    total, count, slack = 0.0, 0, tolerance(rules, node)
+    total, count = 0.0, 0
     for feature in range(findings.shape[1]):
         merit = findings[MERIT, u(feature), u(position)]
         # A threshold whose penalty exceeds its gain is no candidate; a category that gains nothing is.
         penalised_away = merit <= slack and findings[GAIN, u(feature), u(position)] > merit
-        if merit > -inf and averaged[u(feature)] and not (rules.must_gain and penalised_away):
+        if merit > -inf and averaged[u(feature)] and not (must_gain and penalised_away):
             total, count = total + merit, count + 1
-    best, best_feature = 0.0 if rules.must_gain else -inf, -1
+    best, best_feature = 0.0 if must_gain else -inf, -1
     for feature in range(findings.shape[1] if count else 0):
         merit = findings[MERIT, u(feature), u(position)]
-        if merit >= total / count - AVERAGE_SLACK * node[WEIGHT]:
+        if merit >= total / count - AVERAGE_SLACK * weight:
             split_info = findings[SPLIT_INFO, u(feature), u(position)]
             if split_info > 0 and (merit - slack) / split_info > best:
                 best, best_feature = merit / split_info, feature

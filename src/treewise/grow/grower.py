@@ -19,6 +19,8 @@ from treewise.table.schema import Schema, Target
 # Called on each level, once its splits are chosen, with its findings.
 Observer = Callable[[Shards, Level, Floats], None]
 
+_STEPS_A_LEVEL = 100
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -38,7 +40,7 @@ def expected_steps(n_rows: int, n_columns: int, plan: Plan) -> float:
 def grow(
     source: Source, target: Target, sample: Sample, plan: Plan, observer: Observer | None = None
 ) -> Grown:
-    budget.spend(expected_steps(len(sample.y), len(source.schema.columns), plan))
+    budget.foresee(expected_steps(len(sample.y), len(source.schema.columns), plan))
     with source.shards(plan.rules, sample) as shards:
         levels, listings = _grow_levels(shards, source.schema, plan, observer)
     del shards  # their memory is free before the tree takes its own
@@ -51,7 +53,7 @@ def _grow_levels(
 ) -> tuple[list[Floats], list[Ints]]:
     rules, nodes = plan.rules, shards.root()
     total_weight = float(nodes[0, WEIGHT])
-    n_branches, averaged = _describe_columns(schema, rules, total_weight)
+    n_branches, averaged = describe_columns(schema, rules, total_weight)
     least_gain = plan.least_decrease * total_weight if plan.least_decrease else -inf
     floor = GainFloor(plan.max_leaves) if plan.max_leaves and not n_branches.any() else None
     max_depth = min(plan.max_depth, (plan.max_leaves or inf) - 1)
@@ -65,6 +67,7 @@ def _grow_levels(
         if not n_open:
             break
         level = Level(nodes, opened[:n_open], next_start[: n_open + 1])
+        budget.spend(_STEPS_A_LEVEL + int(level.start[-1]) * (len(n_branches) + 1))
         findings = shards.propose(Move(start, first_child, place, branch), level)
         start, first_child = level.start, np.empty(n_open + 1, np.int64)
         n_children = choosing.choose(rules, level, findings, n_branches, averaged, least_gain, first_child)
@@ -82,7 +85,7 @@ def _grow_levels(
     return levels, listings
 
 
-def _describe_columns(schema: Schema, rules: Rules, total_weight: float) -> tuple[Ints, Ints]:
+def describe_columns(schema: Schema, rules: Rules, total_weight: float) -> tuple[Ints, Ints]:
     """Each column's number of branches (0 for two-way), and whether it counts toward the average gain."""
     n_branches = np.zeros(len(schema.columns), np.int64)
     if rules.multiway:

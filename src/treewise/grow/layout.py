@@ -14,7 +14,7 @@ from typing import NamedTuple
 from treewise.arrays import Array, Floats, Ints
 from treewise.jit import Budget, inline, u, whole
 
-budget = Budget()
+budget = Budget(leading=True)
 
 # A node is a row of floats. These are its fields.
 COUNT = 0  # entries in each column
@@ -58,11 +58,13 @@ class Rules(NamedTuple):
     fractional: bool  # share a gap among the branches, rather than learn its side
     min_split: int
     min_leaf: int
+    min_weight: float  # least weight in every branch that is not empty
     min_cases: float  # least weight in two of a split's branches
     scale_min_cases: bool  # C4.5 asks more of a threshold in a large node
     cut_penalty: float  # bits charged for each bit that names a threshold
     level_penalty: float  # bits charged for each category placed in a subset
     must_gain: bool  # refuse a split whose merit is not positive
+    patient_weight: float  # a node this heavy is split even so, since the gain may lie a level down
     every_column: bool  # find each column's best split, even where another is already better
     show_working: bool  # find it even where its penalty rules it out
 

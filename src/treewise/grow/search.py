@@ -12,6 +12,7 @@ from treewise.grow.layout import (
     MERIT,
     NUMBERS,
     SPLIT_INFO,
+    WEIGHT,
     Columns,
     Level,
     Move,
@@ -45,7 +46,8 @@ def advance(
     """
     n_open, n_parents, spare = len(level.open), len(move.start) - 1, len(columns.kind)
     for node in range(n_open):
-        to_beat[u(node)] = 0.0 if rules.must_gain and not rules.show_working else -inf
+        patient = level.nodes[u(level.open[u(node)]), WEIGHT] >= rules.patient_weight
+        to_beat[u(node)] = 0.0 if rules.must_gain and not (patient or rules.show_working) else -inf
     for position in range(len(columns.kind)):
         feature, kind = columns.first + position, columns.kind[position]
         before = source[columns.slot[position]]

@@ -111,7 +111,7 @@ def _least_weight(rules: Rules, weight: float) -> float:
     least = rules.min_cases
     if rules.scale_min_cases and rules.n_classes:
         least = max(least, min(0.1 * weight / rules.n_classes, 25.0))
-    return max(least - WEIGHT_SLACK, 1e-13 * weight)
+    return max(least - WEIGHT_SLACK, rules.min_weight, 1e-13 * weight)
 
 
 @inline

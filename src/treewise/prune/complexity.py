@@ -6,7 +6,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from treewise.arrays import Floats, Ints
+from treewise.arrays import Bools, Floats, Ints
 from treewise.errors import TreewiseError
 from treewise.prune import links
 from treewise.prune.losses import error_names, errors, training_sums
@@ -21,36 +21,27 @@ _CURVE_POINTS = 200
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """The nested subtrees that minimise `risk + alpha x leaves` as alpha grows.
-
-    As in scikit-learn, a leaf's risk is its impurity times its share of the weight.
-    """
+    """Nested subtrees of a tree, one for each price `alpha` of a leaf."""
 
     tree: Tree
-
-    @cached_property
-    def risk(self) -> Floats:
-        risk: Floats = self.tree.impurity * self.tree.weight / self.tree.weight[0]
-        return risk
-
-    @cached_property
-    def collapse_at(self) -> Floats:
-        tree = self.tree
-        saving = self.risk - tree.sum_children(self.risk)
-        saving[saving < 1e-13 * self.risk] = 0.0
-        added, alpha = np.maximum(tree.n_children - 1.0, 0), np.empty(tree.n_nodes)
-        links.budget.spend(4 * tree.n_nodes)
-        links.weakest_links(
-            np.array(tree.parent, np.int64), saving, added, alpha, np.full((3, tree.n_nodes), -1, np.int64)
-        )
-        return alpha
+    collapse_at: Floats  # a node is a leaf, or gone, from this alpha on; always if negative, never if inf
+    risk_name: str = "impurity"
 
     @cached_property
     def alphas(self) -> Floats:
         """0, then each alpha at which the subtree changes."""
-        alphas = np.unique(np.append(self.collapse_at[self.tree.n_children > 0], 0.0))
+        changes = self.collapse_at[(self.collapse_at > 0) & (self.collapse_at < np.inf)]
+        alphas = np.append(0.0, np.sort(changes))
         distinct: Floats = alphas[np.append(True, np.diff(alphas) > _ROUNDING * alphas[1:])]
         return distinct
+
+    @cached_property
+    def typical(self) -> Floats:
+        """A subtree is best over a range of alphas. The range's geometric middle stands for it."""
+        return np.append(np.sqrt(self.alphas[:-1]) * np.sqrt(self.alphas[1:]), 1e305)
+
+    def cut(self, alpha: float) -> Bools:
+        return self.collapse_at <= _reach(np.float64(alpha))
 
     def total(self, amounts: Floats, alphas: Floats) -> Floats:
         """The sum of `amounts` over the leaves of the subtree at each of the ascending `alphas`."""
@@ -67,19 +58,12 @@ class Path:
         return np.rint(self.total(np.ones(self.tree.n_nodes), alphas)).astype(np.int64)
 
     def prune(self, alpha: float) -> Pruning:
-        tree = self.tree
-        cut = self.collapse_at <= _reach(np.float64(alpha))
+        tree, cut = self.tree, self.cut(alpha)
         nodes = tree.surviving(cut)
-        as_leaf, as_split = self.collapse_at, np.full(tree.n_nodes, alpha)
-        return cut_where(
-            "cost-complexity",
-            "impurity added for each leaf removed, against alpha",
-            tree,
-            cut,
-            nodes,
-            as_leaf,
-            as_split,
-        )
+        nodes = nodes[self.collapse_at[nodes] < np.inf]
+        measure = f"{self.risk_name} added for each leaf removed, against alpha"
+        figures = (np.maximum(self.collapse_at, 0), np.full(tree.n_nodes, alpha))
+        return cut_where("cost-complexity", measure, tree, cut, nodes, *figures)
 
     def curve(self, chosen: int) -> PruningCurve:
         tree = self.tree
@@ -100,27 +84,48 @@ class Path:
         )
 
 
+def impurity_risk(tree: Tree) -> Floats:
+    """As in scikit-learn: each node's impurity times its share of the weight."""
+    risk: Floats = tree.impurity * tree.weight / tree.weight[0]
+    return risk
+
+
+def weakest_links(tree: Tree, risk: Floats) -> Floats:
+    """`Path.collapse_at` for the subtrees that minimise `risk + alpha x leaves`."""
+    saving = risk - tree.sum_children(risk)
+    saving[saving < 1e-13 * risk] = 0.0
+    added, alpha = np.maximum(tree.n_children - 1.0, 0), np.empty(tree.n_nodes)
+    links.budget.spend(2 * tree.n_nodes)
+    heaps = np.full((3, tree.n_nodes), -1, np.int64)
+    links.collapse_prices(np.array(tree.parent, np.int64), saving, added, alpha, heaps)
+    return alpha
+
+
+def impurity_path(tree: Tree) -> Path:
+    return Path(tree, weakest_links(tree, impurity_risk(tree)))
+
+
 def _reach(alphas: Floats | np.float64) -> Floats:
     """The largest collapse that each alpha brings about. As in scikit-learn, 0 cuts nothing."""
     return np.where(alphas > 0, alphas * (1 + _ROUNDING), -1.0)
 
 
 def at_alpha(tree: Tree, alpha: float) -> Pruning:
-    path = Path(tree)
+    path = impurity_path(tree)
     chosen = int(np.searchsorted(path.alphas, alpha * (1 + _ROUNDING), side="right")) - 1
     return replace(path.prune(alpha), curve=path.curve(chosen))
 
 
 def pruning_curve(tree: Tree) -> PruningCurve:
     """Training error against size, from `tree` itself down to its root."""
-    return Path(tree).curve(0)
+    return impurity_path(tree).curve(0)
 
 
 def prune_to(tree: Tree, alpha: float | None = None, leaves: int | None = None) -> Tree:
     """The subtree for an alpha, or the largest on the path with at most this many leaves."""
     if (alpha is None) == (leaves is None):
         raise TreewiseError("Give either an alpha or a number of leaves to prune to.")
-    path = Path(tree)
+    path = impurity_path(tree)
     if alpha is not None:
         if not (isinstance(alpha, Real) and alpha >= 0):
             raise TreewiseError(f"alpha must be a number, 0 or more; got {alpha!r}.")

@@ -9,7 +9,7 @@ budget = Budget()
 
 
 @budget.kernel
-def weakest_links(parent: Ints, saving: Floats, added: Floats, alpha: Floats, links: Ints) -> None:
+def collapse_prices(parent: Ints, saving: Floats, added: Floats, alpha: Floats, links: Ints) -> None:
     """Write into `alpha` the price per leaf at which each node becomes a leaf or goes.
 
     A split lowers the risk by `saving` and adds `added` leaves (0 at a leaf). Bottom up, it takes in

@@ -52,10 +52,9 @@ def errors(tree: Tree, sums: Floats) -> Floats:
     return wrong
 
 
-def brier(tree: Tree, sums: Floats) -> Floats:
-    """The squared error of the class probabilities."""
-    squares = np.einsum("nk,nk->n", tree.value, tree.value)
-    loss: Floats = sums.sum(axis=1) * (1 + squares) - 2 * np.einsum("nk,nk->n", sums, tree.value)
+def log_loss(tree: Tree, sums: Floats) -> Floats:
+    """The surprise at each row's class, in bits."""
+    loss: Floats = -np.einsum("nk,nk->n", sums, np.log2(np.maximum(tree.value, 1e-9)))
     return loss
 
 

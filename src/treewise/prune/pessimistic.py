@@ -52,7 +52,7 @@ def pessimistic(
         float(confidence),
         NormalDist().inv_cdf(1 - confidence),
     )
-    raising.budget.spend(n_rows * min(tree.max_depth, 12) ** 2)
+    raising.budget.spend(n_rows * min(tree.max_depth, 12) ** 2 / 2)
     routes, room, n_logged = routes_of(tree, tree.used_features), 8, raising.OUT_OF_ROOM
     while n_logged == raising.OUT_OF_ROOM:
         work, log = _work_space(tree, n_rows, room), np.empty((room * tree.n_nodes, 5))

@@ -51,7 +51,7 @@ class Tree:
     weight: Floats  # their total weight
     totals: Floats  # (nodes, classes): weight by class. Regression: (nodes, 1), the mean target.
     impurity: Floats
-    shrinkage: float = 0.0  # how much weight of its parent's `value` is mixed into a node's own
+    shrinkage: float = 0.0  # in units of weight: how strongly `value` is pulled toward the parent's
     costs: Floats | None = None  # costs[true class, predicted class]
 
     def __post_init__(self) -> None:
@@ -133,13 +133,25 @@ class Tree:
 
     @cached_property
     def value(self) -> Floats:
-        """What each node predicts: (nodes, classes) probabilities, or (nodes, 1) numbers."""
+        """What each node predicts: (nodes, classes) probabilities, or (nodes, 1) numbers.
+
+        With `shrinkage` s, a node's class weights gain s rows' worth of its parent's probabilities. In
+        regression, each step in the mean from a parent of weight w counts w / (w + s).
+        """
         weight = self.weight[:, None]
         value = self.totals / (1.0 if self.is_regression else np.where(weight > 0, weight, 1))
-        if self.shrinkage or not weight.all():
-            pull = np.divide(self.shrinkage, weight + self.shrinkage, np.ones_like(weight), where=weight > 0)
-            for level in self.levels[1:]:
-                value[level] += pull[level] * (value[self.parent[level]] - value[level])
+        if not self.shrinkage and weight.all():
+            return _read_only(value)
+        # The more weight there is behind a node's own figure, the less it is pulled.
+        behind = weight[self.parent] if self.is_regression else weight
+        pull = np.divide(self.shrinkage, behind + self.shrinkage, np.ones_like(weight), where=weight > 0)
+        step = (1 - pull) * (value - value[self.parent])
+        for level in self.levels[1:]:
+            inherited = value[self.parent[level]]
+            if self.is_regression and self.shrinkage:
+                value[level] = inherited + step[level]
+            else:
+                value[level] += pull[level] * (inherited - value[level])
         return _read_only(value)
 
     @cached_property
@@ -195,6 +207,12 @@ class Tree:
             inner = level.start + np.flatnonzero(self.n_children[level])
             sums[inner] = np.add.reduceat(sums[below], self.first_child[inner] - below.start)
         return sums
+
+    def shrunk(self, shrinkage: float) -> "Tree":
+        """The same tree with another `shrinkage`."""
+        tree = replace(self, shrinkage=shrinkage)
+        vars(tree).update(first_child=self.first_child, parent=self.parent, levels=self.levels)
+        return tree
 
     def surviving(self, cut: Bools) -> Ints:
         """The nodes that have no ancestor in `cut`."""

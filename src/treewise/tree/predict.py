@@ -15,6 +15,8 @@ from treewise.tree.nodes import Split, Tree
 # Rows that are not already one float64 block are converted this many cells at a time, to stay in cache.
 _CHUNK_CELLS = 2**17
 _ROWS_A_THREAD = 20_000
+# A process that keeps asking for single rows should soon get the compiled kernel.
+_STEPS_A_CALL = 1_000
 _routes: WeakKeyDictionary[Tree, dict[bool, routing.Routes]] = WeakKeyDictionary()
 
 
@@ -74,7 +76,7 @@ def stops(tree: Tree, features: Features, n_jobs: int | None = None) -> Ints:
     reached = np.zeros(features.n_rows, dtype=np.int64)
     if tree.n_nodes == 1:
         return reached
-    routing.budget.spend(features.n_rows * min(tree.max_depth, 30))
+    routing.budget.spend(_STEPS_A_CALL + features.n_rows * tree.max_depth / 2)
 
     def descend(part: range) -> None:
         for rows, routes, cells, row_step, slot_step in _blocks(tree, features, part):
