@@ -14,7 +14,8 @@ from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError
 from treewise.prune import complexity
 from treewise.settings import Settings
-from treewise.table.frames import as_array, library_of
+from treewise.table.frames import as_array, is_dask, library_of
+from treewise.table.remote import cluster_module
 from treewise.table.schema import Task
 from treewise.tree import predict
 from treewise.tree.model import Model
@@ -99,6 +100,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         """Grow and prune a tree. `X_val` and `y_val` are the validation rows of "holdout" and "early"."""
         if (X_val is None) != (y_val is None):
             raise TreewiseError("Give both X_val and y_val, or neither.")
+        if is_dask(X):
+            X, y, sample_weight = cluster_module("frames").hold(X, y, sample_weight)
         if y is not None and library_of(y) not in ("pandas", "polars", "pyarrow", "dask"):
             y = as_array(y)
             y = column_or_1d(y, warn=True) if y.ndim == 2 else y
@@ -120,7 +123,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         self.model_ = model
         schema = model.tree.schema
         self.n_features_in_ = len(schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         if classes := model.tree.classes:
@@ -155,13 +158,17 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
     def get_depth(self) -> int:
         return self.tree_.max_depth
 
-    def _for_rows(self, answer: Any, X: Any) -> Any:
+    def _for_rows(self, answer: Any, X: Any, name: str = "prediction", labels: Any = None) -> Any:
+        """Each row's `answer`, looked up in `labels` if given. For a Dask DataFrame the result is lazy."""
         tree = self.tree_
-        return answer(tree, predict.features_for(tree, X), self.n_jobs)
+        if is_dask(X):
+            return cluster_module("frames").predict_lazily(answer, tree, X, name, labels)
+        answers = answer(tree, predict.features_for(tree, X), self.n_jobs)
+        return answers if labels is None else labels.take(answers)
 
     def apply(self, X: Any) -> Ints:
         """Each row's leaf. A row that is shared among branches gets the leaf with most of it."""
-        leaves: Ints = self._for_rows(predict.apply, X)
+        leaves: Ints = self._for_rows(predict.apply, X, "leaf")
         return leaves
 
     def explain(self, X: Any) -> Any:
@@ -199,7 +206,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         """A copy whose tree is cut back to a cost-complexity alpha, or to at most this many leaves."""
         tree = complexity.prune_to(self.tree_, alpha, leaves)
         copy: Self = clone(self)
-        vars(copy).update(vars(self), model_=replace(self.model_, tree=tree, curve=None))
+        copy.__dict__.update(self.__dict__, model_=replace(self.model_, tree=tree, curve=None))
         return copy
 
     def cost_complexity_pruning_path(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Any:
@@ -231,8 +238,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """Each row's likeliest class or, with `costs`, its cheapest."""
-        positions = self._for_rows(predict.predict_encoded, X)
-        labels: Array = self.classes_.take(positions)
+        labels: Array = self._for_rows(predict.predict_encoded, X, labels=getattr(self, "classes_", None))
         return labels
 
     def predict_proba(self, X: Any) -> Floats:

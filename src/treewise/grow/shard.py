@@ -173,7 +173,7 @@ def _describe_rows(rules: Rules, sample: Sample, most_categories: int, branches:
     part, origin = (
         (np.ones(n_rows), np.arange(n_rows)) if rules.fractional and sample.shared else (_NO_FLOATS, _NO_INTS)
     )
-    weight = part if sample.weights is None else np.require(sample.weights, requirements="CW")
+    weight = part if sample.weights is None else np.require(sample.weights, requirements=["C", "W"])
     return Rows(
         class_bits=class_bits,
         row_mask=(1 << row_bits) - 1,
@@ -181,7 +181,7 @@ def _describe_rows(rules: Rules, sample: Sample, most_categories: int, branches:
         gap_rank=(1 << rank_bits) - 1,
         gap_branch=255 if branches is np.uint8 else 2**31 - 1,
         weight=weight,
-        target=_NO_FLOATS if rules.n_classes else np.require(sample.y, requirements="CW"),
+        target=_NO_FLOATS if rules.n_classes else np.require(sample.y, requirements=["C", "W"]),
         part=part,
         origin=origin,
         xlogx=_NO_FLOATS if len(weight) else _xlogx_table(),
@@ -191,4 +191,5 @@ def _describe_rows(rules: Rules, sample: Sample, most_categories: int, branches:
 @cache
 def _xlogx_table() -> Floats:
     counts = np.arange(2.0**17)
-    return counts * np.log2(np.maximum(counts, 1))
+    table: Floats = counts * np.log2(np.maximum(counts, 1))
+    return table

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from treewise.arrays import Bools, Floats, Ints, spans
+from treewise.arrays import Array, Bools, Floats, Ints, spans
 from treewise.table.schema import Schema, Target, Value
 
 # `missing_branch` of a node that sends a gap down every branch, each with its `share`.
@@ -248,6 +248,6 @@ class Tree:
         )
 
 
-def _read_only(array: Any) -> Any:
+def _read_only(array: Array) -> Array:
     array.flags.writeable = False
     return array
