@@ -22,6 +22,7 @@ from treewise.settings import Settings
 from treewise.table import conform
 from treewise.table.encode import Features, encode_training, match_categories
 from treewise.table.labels import encode_target, encode_weights
+from treewise.table.remote import RemoteFeatures, RemoteTable
 from treewise.table.schema import Target, Task
 from treewise.table.weights import cost_matrix, with_class_weights
 from treewise.tree.model import Model
@@ -52,10 +53,13 @@ def training_set(
     validation: tuple[Any, Any] | None = None,
 ) -> TrainingSet:
     settings.check()
-    features = X if isinstance(X, Features) else encode_training(X, settings.categorical_features)
-    target, encoded = encode_target(y, task, features.n_rows)
-    weights = encode_weights(sample_weight, features.n_rows)
-    return TrainingSet(LocalSource(features, settings.n_jobs), target, encoded, weights, validation)
+    if isinstance(X, RemoteTable):
+        source, n_rows = X.source(settings.categorical_features), len(X)
+    else:
+        features = X if isinstance(X, Features) else encode_training(X, settings.categorical_features)
+        source, n_rows = LocalSource(features, settings.n_jobs), features.n_rows
+    target, encoded = encode_target(y, task, n_rows)
+    return TrainingSet(source, target, encoded, encode_weights(sample_weight, n_rows), validation)
 
 
 def fit(
@@ -265,6 +269,8 @@ class Trainer:
             y, known = np.nan_to_num(positions).astype(np.int32), np.isfinite(positions).astype(float)
             by_class = with_class_weights(known, self._settings.class_weight, tree.target, y)
             weights = known if by_class is None else by_class
+        if isinstance(features, RemoteFeatures):
+            return tree.sum_leaves(np.sum(features.each_part(losses.leaf_sums, (y, weights), tree), axis=0))
         return tree.sum_leaves(losses.leaf_sums(features, y, weights, tree))
 
 

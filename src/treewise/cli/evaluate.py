@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from treewise.cli import terminal
+from treewise.cli.cluster import NO_CLUSTER, ClusterOptions, hold_labelled
 from treewise.cli.options import COLUMNS, Data, Json, ModelFile, Name
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, labelled, tested_schema
 from treewise.study.validate import score_sample
@@ -22,6 +23,7 @@ def evaluate(
     weight: Annotated[Name | None, Parameter(group=COLUMNS)] = None,
     json: Json = False,
     files: FileOptions = DEFAULT_FILES,
+    cluster: ClusterOptions = NO_CLUSTER,
 ) -> None:
     """
     Parameters
@@ -33,11 +35,14 @@ def evaluate(
     """
     loaded = load_model(model)
     truth = replace(loaded.tree.target, name=target or loaded.tree.target.name)
-    with terminal.progress() as progress:
+    with terminal.progress() as progress, cluster.crew(data) as crew:
         progress("Scoring", None)
-        reading = read(data, files, schema=tested_schema(loaded.tree), model_target=truth)
-        source = "standard input" if data == "-" else data
-        sample, notes = labelled(reading, source, truth.name, weight)
+        schema, source = tested_schema(loaded.tree), "standard input" if data == "-" else data
+        if crew:
+            sample, notes = hold_labelled(crew, data, files, schema, truth, weight)
+        else:
+            reading = read(data, files, schema=schema, model_target=truth)
+            sample, notes = labelled(reading, source, truth.name, weight)
         evaluation, remarks = score_sample(loaded, sample, "given", f"{{rows}} of {source}")
     terminal.notes(notes + remarks)
     if json:

@@ -14,10 +14,21 @@ from treewise.settings import Settings
 from treewise.table.encode import match_categories
 from treewise.table.schema import Task, Value, show_value
 
-COLUMNS, SCORING, OUTPUT, TREE, LIMITS, PRUNING, WEIGHTS, READING = (
+COLUMNS, SCORING, OUTPUT, TREE, LIMITS, PRUNING, WEIGHTS, READING, CLUSTER = (
     Group(title, sort_key=rank)
     for rank, title in enumerate(
-        ("Columns", "Scoring", "Output", "Tree", "Limits", "Pruning", "Weights and costs", "Reading files"), 1
+        (
+            "Columns",
+            "Scoring",
+            "Output",
+            "Tree",
+            "Limits",
+            "Pruning",
+            "Weights and costs",
+            "Reading files",
+            "Cluster",
+        ),
+        1,
     )
 )
 
@@ -48,7 +59,10 @@ _Rows = Annotated[float, Parameter(converter=_count_or_share, metavar="ROWS", gr
 _NAME = Parameter(allow_leading_hyphen=True, metavar="COL")
 Name = Annotated[str, _NAME]
 Names = Annotated[tuple[str, ...], _NAME]
-Data = Annotated[str, Parameter(help="A CSV, TSV, xlsx, Parquet or ARFF file, or - for standard input.")]
+Data = Annotated[
+    str,
+    Parameter(help="A CSV, TSV, xlsx, Parquet or ARFF file, 'many/*.parquet', or - for standard input."),
+]
 ModelFile = Annotated[Path, Parameter(help="A model.json written by train.")]
 OutFile = Annotated[Path | None, Parameter(converter=_file_unless_dash, metavar="FILE")]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the text.", group=OUTPUT)]
@@ -70,6 +84,11 @@ class ColumnOptions:
     """Treat this column's numbers as categories, or give "all". May be repeated."""
     weight: Annotated[Name | None, Parameter(group=WEIGHTS)] = None
     """The column that holds each row's weight."""
+
+    @property
+    def roles(self) -> dict[str, Any]:
+        """The arguments of `table.roles.select`."""
+        return {name: getattr(self, name) for name in ("target", "drop", "keep", "weight", "task")}
 
 
 @Parameter(name="*")

@@ -1,20 +1,26 @@
 """`treewise predict`."""
 
-from typing import Annotated, Any
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
 
 import polars as pl
 from cyclopts import Parameter
 
 from treewise.cli import terminal
+from treewise.cli.cluster import NO_CLUSTER, ClusterOptions
 from treewise.cli.options import OUTPUT, Data, ModelFile, OutFile
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, tested_schema
 from treewise.errors import TreewiseError
-from treewise.output import check_outputs, write_output
+from treewise.output import check_outputs, output_path
 from treewise.study.validate import unseen_notes
 from treewise.table.encode import Features
 from treewise.table.read import read
+from treewise.table.read.parquet import ParquetFiles, matching_files
+from treewise.table.remote import cluster_module
 from treewise.table.schema import show_value
-from treewise.table.write import predictions_csv
+from treewise.table.write import predictions_csv, predictions_parquet
 from treewise.tree.modelfile import load_model
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for, predict_encoded, predict_value
@@ -28,44 +34,94 @@ def predict(
     out: Annotated[OutFile, Parameter(group=OUTPUT)] = None,
     proba: Annotated[bool, Parameter(group=OUTPUT)] = False,
     files: FileOptions = DEFAULT_FILES,
+    cluster: ClusterOptions = NO_CLUSTER,
 ) -> None:
     """
     Parameters
     ----------
     out
-        The CSV file to write. By default it goes to standard output.
+        The .csv or .parquet file to write. By default, CSV goes to standard output.
     proba
         Add a column with the probability of each class.
     """
     if out is not None:
-        if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".arff", ".json", ".tsv", ".gz"):
+        if out.suffix.lower() in (".xlsx", ".xls", ".arff", ".json", ".tsv", ".gz"):
             raise TreewiseError(
-                f"Predictions are written as CSV, so {out.name} would mislead. End it in .csv."
+                f"Predictions are written as CSV or Parquet, so {out.name} would mislead. "
+                "End it in .csv or .parquet."
             )
-        check_outputs([out], (model, data))
+        check_outputs([out], (model, data, *matching_files(data)))
     tree = load_model(model).tree
     if proba and tree.is_regression:
         raise TreewiseError("--proba needs classes, and this tree predicts a number.")
-    with terminal.progress() as progress:
-        progress("Predicting", None)
-        reading = read(data, files, schema=tested_schema(tree))
-        features = features_for(tree, reading.frame)
-        terminal.notes(reading.notes + unseen_notes(features))
-        csv = predictions_csv(reading, predicted_columns(tree, features, proba))
-    if out is None:
-        terminal.show_file(csv)
-    else:
-        write_output(out, csv)
-        terminal.wrote(out)
+    job = _Job(tree, files, proba, as_parquet=out is not None and out.suffix.lower() == ".parquet")
+    with cluster.crew(data) as crew:
+        with terminal.progress() as progress:
+            progress("Predicting", None)
+            pieces = (
+                cluster_module("predicting").each_partition(crew, data, job) if crew else [job(data, True)]
+            )
+            contents = _with_notes(pieces, tree)
+            if out is not None:
+                with output_path(out) as path:
+                    if crew and job.as_parquet:
+                        cluster_module("predicting").join_parquet(contents, path)
+                    else:
+                        with path.open("wb") as file:
+                            file.writelines(contents)
+        if out is None:
+            for content in contents:
+                terminal.show_file(content)
+        else:
+            terminal.wrote(out)
 
 
-def predicted_columns(tree: Tree, features: Features, proba: bool) -> dict[str, Any]:
-    predicted = predict_encoded(tree, features)
-    if tree.is_regression:
-        return {"prediction": predicted}
-    labels = [show_value(label) for label in tree.classes]
-    columns = {"prediction": pl.Series(labels).gather(predicted)}
-    if proba:
-        shares = predict_value(tree, features).T
-        columns |= {f"probability_{label}": share for label, share in zip(labels, shares, strict=True)}
-    return columns
+class _Piece(NamedTuple):
+    content: bytes
+    notes: list[str]
+    n_rows: int
+    unseen: dict[str, int]
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """Predict a whole table, or on a cluster one part of it."""
+
+    tree: Tree
+    files: FileOptions
+    proba: bool
+    as_parquet: bool
+
+    def __call__(self, source: str | ParquetFiles, is_first: bool) -> _Piece:
+        reading = read(source, self.files, schema=tested_schema(self.tree))
+        features = features_for(self.tree, reading.frame)
+        added = self._columns(features)
+        content = (
+            predictions_parquet(reading, added)
+            if self.as_parquet
+            else predictions_csv(reading, added, is_first)
+        )
+        return _Piece(content, reading.notes, features.n_rows, features.unseen)
+
+    def _columns(self, features: Features) -> dict[str, Any]:
+        tree, predicted = self.tree, predict_encoded(self.tree, features)
+        if tree.is_regression:
+            return {"prediction": predicted}
+        labels = [show_value(label) for label in tree.classes]
+        written = pl.Series(tree.classes if self.as_parquet else labels, strict=False)
+        columns = {"prediction": written.gather(predicted)}
+        if self.proba:
+            shares = predict_value(tree, features).T
+            columns |= {f"probability_{label}": share for label, share in zip(labels, shares, strict=True)}
+        return columns
+
+
+def _with_notes(pieces: Iterable[_Piece], tree: Tree) -> Iterator[bytes]:
+    """The pieces' contents. After the last, show their notes, each once."""
+    notes, unseen, n_rows = dict[str, None](), Counter[str](), 0
+    for piece in pieces:
+        notes |= dict.fromkeys(piece.notes)
+        unseen.update(piece.unseen)
+        n_rows += piece.n_rows
+        yield piece.content
+    terminal.notes([*notes, *unseen_notes(Features(tree.schema, n_rows, {}, unseen))])

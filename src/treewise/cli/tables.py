@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
-import polars as pl
 from cyclopts import Parameter
 
 from treewise.cli.options import READING, ColumnOptions, CommonOptions
@@ -14,7 +13,7 @@ from treewise.study.sample import Sample
 from treewise.table import roles
 from treewise.table.encode import encode_training
 from treewise.table.labels import encode_target
-from treewise.table.read import Reading, ReadOptions, read
+from treewise.table.read import ColumnReport, Reading, ReadOptions, read
 from treewise.table.schema import Schema, Target
 from treewise.tree.nodes import Tree
 
@@ -40,6 +39,14 @@ class Dataset:
     @property
     def notes(self) -> list[str]:
         return self.reading.notes + self.selection.notes
+
+    @property
+    def columns(self) -> list[ColumnReport]:
+        return self.reading.columns
+
+    @property
+    def weight(self) -> str | None:
+        return None if self.selection.weights is None else self.selection.weights.name
 
     @cached_property
     def sample(self) -> Sample:
@@ -74,40 +81,43 @@ class Dataset:
             reading = read(source, files, schema=self.schema, model_target=self.target)
         except TreewiseError as error:
             raise TreewiseError(str(error) if source in str(error) else f"{source}: {error}") from None
-        weight = None if self.selection.weights is None else self.selection.weights.name
-        if weight is None or weight in reading.frame.columns:
-            return labelled(reading, source, self.target.name, weight)
-        sample, notes = labelled(reading, source, self.target.name, None)
-        return sample, [*notes, f"There is no column {weight!r}, so each row counts once."]
+        return labelled(reading, source, self.target.name, self.weight, optional=True)
+
+
+def asked_categorical(categorical: tuple[str, ...]) -> tuple[str, ...]:
+    return ("all",) if "all" in categorical else categorical
 
 
 def read_training(
     source: str, files: ReadOptions, target: str | None, categorical: tuple[str, ...]
 ) -> Reading:
-    return read(source, files, target=target, categorical="all" if "all" in categorical else categorical)
+    return read(source, files, target=target, categorical=asked_categorical(categorical))
 
 
 def load_dataset(source: str, columns: ColumnOptions, files: ReadOptions) -> Dataset:
     reading = read_training(source, files, columns.target, columns.categorical)
-    selection = roles.select(
-        reading.frame,
-        columns.target,
-        drop=columns.drop,
-        keep=columns.keep,
-        weight=columns.weight,
-        task=columns.task,
-    )
-    return Dataset(reading, selection)
+    return Dataset(reading, roles.select(reading.frame, **columns.roles))
 
 
-def labelled(reading: Reading, source: str, target: str, weight: str | None) -> tuple[Sample, list[str]]:
+def label_columns(
+    names: list[str], source: str, target: str, weight: str | None, optional: bool
+) -> tuple[str, str | None]:
+    """The target and the weights as a file names them. It may lack `optional` weights."""
+    target = roles.find_column(target, names, f"with the true values in {source}")
+    if weight is None or (optional and weight not in names):
+        return target, None
+    return target, roles.find_column(weight, names, f"to take weights from in {source}")
+
+
+def labelled(
+    reading: Reading, source: str, target: str, weight: str | None, optional: bool = False
+) -> tuple[Sample, list[str]]:
     """The rows whose true values are known, and notes on reading them."""
-    name = roles.find_column(target, reading.frame.columns, f"with the true values in {source}")
+    name, found = label_columns(reading.frame.columns, source, target, weight, optional)
     rows, notes = roles.rows_with_target(reading.frame, name)
-    weights: pl.Series | None = None
-    if weight is not None:
-        weights = rows[roles.find_column(weight, rows.columns, f"to take weights from in {source}")]
-    return Sample.of(rows, rows[name], weights), reading.notes + notes
+    if weight is not None and found is None:
+        notes.append(f"There is no column {weight!r}, so each row counts once.")
+    return Sample.of(rows, rows[name], None if found is None else rows[found]), reading.notes + notes
 
 
 def tested_schema(tree: Tree) -> Schema:

@@ -13,6 +13,7 @@ from treewise.assess.display import Block, Span, heading
 from treewise.assess.importance import gain_importances, root_column
 from treewise.assess.scorecard import scorecard
 from treewise.cli import summary, terminal
+from treewise.cli.cluster import NO_CLUSTER, ClusterOptions, hold_dataset
 from treewise.cli.options import (
     OUTPUT,
     PRUNING,
@@ -81,6 +82,7 @@ def train(
     json: Json = False,
     tree: TreeOptions = TreeOptions(),  # noqa: B008
     files: FileOptions = DEFAULT_FILES,
+    cluster: ClusterOptions = NO_CLUSTER,
 ) -> None:
     """
     Parameters
@@ -90,9 +92,9 @@ def train(
     """
     inputs = (data, scoring.test, scoring.validation)
     check_outputs([out / name for name in (MODEL, PICTURE, REPORT)], inputs)
-    with terminal.progress() as progress:
+    with terminal.progress() as progress, cluster.crew(data) as crew:
         progress("Reading", None)
-        dataset = load_dataset(data, columns, files)
+        dataset = hold_dataset(crew, data, columns, files) if crew else load_dataset(data, columns, files)
         check_outputs([out / CHARTS[dataset.selection.task]], inputs)
         trained = grow(data, dataset, scoring, tree, files, progress)
         progress("Drawing", None)
@@ -141,7 +143,7 @@ def grow(
     )
     note(validated.notes)
     name = "standard input" if source == "-" else Path(source).name
-    return Trained(validated, name, dataset.reading.columns, dataset.selection.left_out, notes)
+    return Trained(validated, name, dataset.columns, dataset.selection.left_out, notes)
 
 
 def render(trained: Trained) -> dict[str, bytes]:

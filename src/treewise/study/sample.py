@@ -8,6 +8,7 @@ import numpy as np
 from treewise.arrays import Floats, Ints
 from treewise.table.frames import Frame, as_array, as_frame_or_array, library_of
 from treewise.table.labels import encode_weights, target_cells
+from treewise.table.remote import RemoteTable
 from treewise.table.schema import Task
 
 
@@ -20,11 +21,11 @@ class Sample:
     @staticmethod
     def of(X: Any, y: Any, sample_weight: Any = None) -> "Sample":
         """Any table and any column, checked against each other."""
-        X = as_frame_or_array(X)
-        frame = Frame(X)
-        target_cells(y, frame.n_rows)
+        X = X if isinstance(X, RemoteTable) else as_frame_or_array(X)
+        n_rows = len(X) if isinstance(X, RemoteTable) else Frame(X).n_rows
+        target_cells(y, n_rows)
         y = y if library_of(y) in ("pandas", "polars") else as_array(y)
-        return Sample(X, y, encode_weights(sample_weight, frame.n_rows))
+        return Sample(X, y, encode_weights(sample_weight, n_rows))
 
     def __len__(self) -> int:
         return len(self.y)

@@ -69,7 +69,7 @@ def encode_training(table: Any, categorical: Categorical = None) -> Features:
     limits.check_limit(frame.n_columns, limits.MAX_COLUMNS, "columns", "Are rows and columns swapped?")
     numbered = _numbered_schema(frame.n_columns)
     names = frame.names or numbered.names
-    _refuse_repeats(names, names)
+    refuse_repeats(names, names)
     chosen = categorical_positions(categorical, names)
     if frame.matrix is not None and not chosen:
         return Features(numbered, frame.n_rows, frame.matrix)
@@ -91,7 +91,7 @@ def _numbered_schema(n_columns: int) -> Schema:
     return Schema(tuple(Column(f"x{position}") for position in range(n_columns)), named=False)
 
 
-def _refuse_repeats(names: Sequence[str], needed: Iterable[str]) -> None:
+def refuse_repeats(names: Sequence[str], needed: Iterable[str]) -> None:
     if len(set(names)) < len(names):
         counts = Counter(names)
         for name in needed:
@@ -188,15 +188,20 @@ def encode(table: Any, schema: Schema, needed: Sequence[int]) -> Features:
         return Features(schema, frame.n_rows, frame.matrix)
     data, unseen = {}, {}
     for feature, position in zip(needed, positions, strict=True):
-        column, cells = schema.columns[feature], frame.cells(position)
-        if column.is_category:
-            cells = _as_categories(cells)
-            data[feature] = _recode(cells.data, match_categories(cells.distinct, column.categories))
-            if count := np.count_nonzero(np.isnan(data[feature])) - np.count_nonzero(cells.gaps()):
-                unseen[column.name] = int(count)
-        else:
-            data[feature] = _as_ordered(cells, column)
+        column = schema.columns[feature]
+        data[feature], count = encode_column(frame.cells(position), column)
+        if count:
+            unseen[column.name] = count
     return Features(schema, frame.n_rows, data, unseen)
+
+
+def encode_column(cells: Cells, column: Column) -> tuple[Array, int]:
+    """The encoded values, and how many of them are a category that `column` does not have."""
+    if not column.is_category:
+        return _as_ordered(cells, column), 0
+    cells = _as_categories(cells)
+    values = _recode(cells.data, match_categories(cells.distinct, column.categories))
+    return values, int(np.count_nonzero(np.isnan(values)) - np.count_nonzero(cells.gaps()))
 
 
 def _locate(frame: Frame, schema: Schema, needed: Sequence[int]) -> Sequence[int]:
@@ -206,9 +211,13 @@ def _locate(frame: Frame, schema: Schema, needed: Sequence[int]) -> Sequence[int
                 f"X has {frame.n_columns} features, but Treewise is expecting {len(schema.columns)} features as input."
             )
         return needed
+    return locate_names(frame.names, schema, needed)
+
+
+def locate_names(given: Sequence[str], schema: Schema, needed: Sequence[int]) -> list[int]:
     names = [schema.names[feature] for feature in needed]
-    _refuse_repeats(frame.names, names)
-    by_name = {name: position for position, name in enumerate(frame.names)}
+    refuse_repeats(given, names)
+    by_name = {name: position for position, name in enumerate(given)}
     if absent := [name for name in names if name not in by_name]:
         hint = suggestion(absent[0], by_name.keys() - set(schema.names))
         raise TreewiseError(

@@ -60,7 +60,13 @@ def library_of(value: object) -> str:
     return type(value).__module__.partition(".")[0] if not hasattr(value, "iloc") else "pandas"
 
 
+def is_dask(value: object) -> bool:
+    return hasattr(type(value), "__dask_graph__")
+
+
 def as_frame_or_array(table: Any) -> Any:
+    if is_dask(table):
+        raise TreewiseError("This needs a table in memory. Call compute() on the Dask table, or on a sample.")
     library = library_of(table)
     if library == "scipy":
         raise TreewiseError("Sparse input is not supported. Pass a dense table, such as X.toarray().")

@@ -8,7 +8,7 @@ from treewise import limits
 from treewise.arrays import Array, Floats
 from treewise.errors import TreewiseError
 from treewise.table.encode import sorted_categories
-from treewise.table.frames import Cells, as_array, cells_of, library_of
+from treewise.table.frames import Cells, as_array, cells_of, is_dask, library_of
 from treewise.table.schema import Target, Task
 
 
@@ -27,6 +27,7 @@ def encode_target(y: Any, task: Task, n_rows: int) -> tuple[Target, Array]:
 def target_cells(y: Any, n_rows: int) -> Cells:
     if y is None:
         raise TreewiseError("Treewise requires y to be passed, but the target y is None.")
+    y = y.compute() if is_dask(y) else y
     if library_of(y) not in ("pandas", "polars", "pyarrow") or len(getattr(y, "shape", ())) == 2:
         y = as_array(y)
         if y.ndim == 2 and y.shape[1] == 1:

@@ -1,11 +1,11 @@
 """Give each column its role: the target, the weight, a feature, or left out.
 
-`decide` needs only a sample of a table. `Roles.apply` then takes the columns from all of it.
+`decide` gives the roles, and `Roles.apply` then takes the columns.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, NamedTuple, Protocol, get_args
 
 import polars as pl
 
@@ -18,7 +18,7 @@ _NAMES_SHOWN = 12
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    X: pl.DataFrame
+    X: Any  # a Polars table, or a `RemoteTable`
     y: pl.Series
     weights: pl.Series | None
     task: Task
@@ -44,6 +44,45 @@ class Roles:
         )
 
 
+class Suspicions(NamedTuple):
+    identifiers: dict[str, str]  # each with its reason
+    counters: list[str]
+    give_aways: list[str]
+
+    @staticmethod
+    def merged(parts: Sequence["Suspicions"]) -> "Suspicions":
+        return Suspicions(
+            {name: reason for part in parts for name, reason in part.identifiers.items()},
+            [name for part in parts for name in part.counters],
+            [name for part in parts for name in part.give_aways],
+        )
+
+
+class Elsewhere(Protocol):
+    """A table whose columns, apart from the target and the weights, are on a cluster."""
+
+    names: list[str]
+
+    def examine(self, names: Sequence[str], kept: Collection[str], task: Task) -> Suspicions: ...
+
+
+def examine(columns: pl.DataFrame, labels: pl.Series, kept: Collection[str], task: Task) -> Suspicions:
+    """What is doubtful about each column. The verdict on one does not depend on the others."""
+    free = [column for column in columns if column.name not in kept]
+    identifiers = {column.name: reason for column in free if (reason := identifier_reason(column))}
+    usable = [name for name in columns.columns if name not in identifiers]
+    return Suspicions(
+        identifiers,
+        [column.name for column in free if counts_rows(column)],
+        give_aways(columns[usable], labels, task) if usable else [],
+    )
+
+
+def find_labels(names: Sequence[str], target: str, weight: str | None) -> tuple[str, str | None]:
+    target = find_column(target, names, "to predict")
+    return target, None if weight is None else find_column(weight, names, "to take weights from")
+
+
 def select(
     frame: pl.DataFrame,
     target: str,
@@ -65,12 +104,12 @@ def decide(
     keep: Iterable[str] = (),
     weight: str | None = None,
     task: Task | None = None,
+    elsewhere: Elsewhere | None = None,
 ) -> Roles:
-    names = frame.columns
-    target = find_column(target, names, "to predict")
+    names = frame.columns if elsewhere is None else elsewhere.names
+    target, weight = find_labels(names, target, weight)
     dropped = {find_column(name, names, "to drop") for name in drop}
     kept = {find_column(name, names, "to keep") for name in keep}
-    weight = None if weight is None else find_column(weight, names, "to take weights from")
     if target in dropped or target == weight:
         raise TreewiseError(f"{target!r} is the target, so it cannot also be dropped or be the weight.")
     if both := dropped & kept:
@@ -80,19 +119,25 @@ def decide(
     rows, _ = rows_with_target(frame, target)
     task, notes = _choose_task(rows[target], task)
 
+    offered = [name for name in names if name not in (target, weight) and name not in dropped]
+    if not offered:
+        suspicions = Suspicions({}, [], [])
+    elif elsewhere is None:
+        suspicions = examine(rows[offered], rows[target], kept, task)
+    else:
+        suspicions = elsewhere.examine(offered, kept, task)
     left_out, features = {}, []
-    for column in rows:
-        name = column.name
+    for name in names:
         if name in (target, weight):
             continue
         if name in dropped:
             left_out[name] = "dropped as asked"
-        elif name not in kept and (reason := identifier_reason(column)):
+        elif reason := suspicions.identifiers.get(name):
             left_out[name] = reason
             notes.append(f"Left out {name!r}: {reason}. To use it, pass --keep {_argument(name)}.")
         else:
             features.append(name)
-            if name not in kept and counts_rows(column):
+            if name in suspicions.counters:
                 notes.append(
                     f"{name!r} goes up by one in every row, and is used as a measurement. "
                     f"If it only numbers the rows, pass --drop {_argument(name)}."
@@ -104,7 +149,7 @@ def decide(
     notes += [
         f"{name!r} gives the target away: alone, it predicts {target!r} almost perfectly. "
         f"If it would not be known when predicting, pass --drop {_argument(name)}."
-        for name in give_aways(rows[features], rows[target], task)
+        for name in suspicions.give_aways
     ]
     return Roles(target, features, weight, task, notes, left_out)
 

@@ -9,6 +9,8 @@ import numpy as np
 from treewise import threads
 from treewise.arrays import Array, Floats, Ints
 from treewise.table.encode import Features, encode
+from treewise.table.frames import is_dask
+from treewise.table.remote import RemoteFeatures, RemoteTable, cluster_module
 from treewise.tree import routing
 from treewise.tree.nodes import Split, Tree
 
@@ -30,6 +32,10 @@ class Visits(NamedTuple):
 
 def features_for(tree: Tree, table: Any) -> Features:
     """Encode the columns of `table` that the tree tests."""
+    if isinstance(table, RemoteTable):
+        return table.features_for(tree)
+    if is_dask(table):
+        table = cluster_module("frames").predicted_parts(tree, table)
     return table if isinstance(table, Features) else encode(table, tree.schema, tree.used_features)
 
 
@@ -44,6 +50,8 @@ def predict_value(tree: Tree, features: Features, n_jobs: int | None = None) -> 
 
 def predict_encoded(tree: Tree, features: Features, n_jobs: int | None = None) -> Array:
     """Each row's position in `tree.classes`, or its predicted number."""
+    if isinstance(features, RemoteFeatures):
+        return features.predicted
     if tree.is_regression:
         return predict_value(tree, features, n_jobs)[:, 0]
     reached = stops(tree, features, n_jobs)

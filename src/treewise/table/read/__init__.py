@@ -4,23 +4,22 @@ content → a grid of cells (formats: delimited, workbook, arff) → names → t
 """
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import Any
 
 import polars as pl
 
 from treewise.errors import TreewiseError, suggestion
-from treewise.table.encode import categorical_positions
 from treewise.table.read.account import Account
-from treewise.table.read.columns import Typist
-from treewise.table.read.content import Source, load
+from treewise.table.read.content import Content, Source, load
 from treewise.table.read.formats import read_grid
-from treewise.table.read.grid import Grid, Request
-from treewise.table.read.names import by_order, match_names, name_columns
+from treewise.table.read.grid import Grid
+from treewise.table.read.intent import Intent
 from treewise.table.read.options import ReadOptions
+from treewise.table.read.parquet import ParquetFiles, matching_files
 from treewise.table.read.reading import ColumnReport, Reading
-from treewise.table.schema import Column, Schema, Target
+from treewise.table.schema import Schema, Target
 
 __all__ = ["ColumnReport", "ReadOptions", "Reading", "ReadingNote", "read", "read_table"]
 
@@ -32,7 +31,7 @@ class ReadingNote(UserWarning):
 
 
 def read(
-    source: Source,
+    source: Source | ParquetFiles,
     options: ReadOptions = _DEFAULTS,
     *,
     target: str | None = None,
@@ -40,34 +39,18 @@ def read(
     schema: Schema | None = None,
     model_target: Target | None = None,
 ) -> Reading:
-    """Read a path, an open file, or "-" for standard input.
+    """Read a path, a pattern of Parquet files, an open file, or "-" for standard input.
 
     `target` helps to find the header and the sheet. `categorical` names columns, or is "all".
     With a model's `schema` and `model_target`, those decide the types, and other columns stay text.
     """
-    asked = [categorical] if isinstance(categorical, str) else list(categorical)
-    known = None if schema is None else _known_columns(schema, model_target)
-    account = Account()
-    request = Request(
-        options,
-        account,
-        expected=[*([target] if target else []), *(known or ())],
-        keep_empty_rows=schema is not None,
-        parse_numbers=schema is None,
-    )
-    content = load(source)
-    grid = read_grid(content, request)
-    if grid.cells.is_empty():
-        raise TreewiseError("The file has a header but no rows of data.")
-    names = name_columns(grid, request)
-    if schema is not None:
-        names = match_names(
-            names if options.header else by_order(names, schema.names, account), request.expected, account
-        )
-        if not schema.named and set(schema.names).isdisjoint(names.values()):
-            known = None  # a model without names takes the columns by position, once they are typed
-    chosen = _categorical_names(asked, list(names.values()), target)
-    frame = Typist(grid, request, known, chosen, target).typed(names)
+    asked = (categorical,) if isinstance(categorical, str) else tuple(categorical)
+    intent = Intent(options, target, asked, schema, model_target)
+    request, content = intent.request(), _open(source)
+    account, grid = request.account, read_grid(content, request)
+    names = intent.names(grid, request)
+    chosen = intent.categorical_names(names)
+    frame = intent.typist(grid, request, names).typed(names)
     header = grid.header if options.header else list(names.values())
 
     def load_cells() -> pl.DataFrame:
@@ -91,7 +74,7 @@ def read_table(
     Parameters
     ----------
     source
-        A path, an open file, or "-" for standard input.
+        A path, a pattern such as "data/*.parquet", an open file, or "-" for standard input.
     categorical
         Columns to return as text even if they hold numbers, or "all".
     model
@@ -125,17 +108,11 @@ def read_table(
     )
 
 
-def _known_columns(schema: Schema, target: Target | None) -> dict[str, Column]:
-    known = {column.name: column for column in schema.columns}
-    if target is not None:
-        known[target.name] = Column(target.name, "category" if target.classes else "number", target.classes)
-    return known
-
-
-def _categorical_names(asked: list[str], names: Sequence[str], target: str | None) -> tuple[str, ...]:
-    if "all" in asked and "all" not in names:
-        return tuple(name for name in names if name != target)
-    return tuple(names[position] for position in sorted(categorical_positions(asked, names)))
+def _open(source: Source | ParquetFiles) -> Content | ParquetFiles:
+    if isinstance(source, ParquetFiles):
+        return source
+    paths = matching_files(source)
+    return ParquetFiles.of(paths) if len(paths) > 1 else load(paths[0] if paths else source)
 
 
 def _labelled(grid: Grid, names: dict[int, str]) -> pl.DataFrame:

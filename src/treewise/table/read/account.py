@@ -13,19 +13,27 @@ class Account:
     def __init__(self) -> None:
         self.guesses: list[str] = []
         self.column_guesses: defaultdict[str, list[str]] = defaultdict(list)
-        self._notes: list[str] = []
+        self.all_notes: list[str] = []
 
     def guess(self, text: str, column: str | None = None) -> None:
         (self.guesses if column is None else self.column_guesses[column]).append(text)
 
     def note(self, text: str, column: str | None = None) -> None:
         self.guess(text, column)
-        self._notes.append(text if column is None else f"Column {column!r}: {text[0].lower()}{text[1:]}")
+        self.all_notes.append(text if column is None else f"{on_column(column)}{text[0].lower()}{text[1:]}")
 
     def notes(self) -> list[str]:
-        if (hidden := len(self._notes) - _MAX_NOTES) <= 1:
-            return list(self._notes)
-        return [*self._notes[:_MAX_NOTES], f"{hidden:,} more notes on reading: treewise inspect shows them."]
+        if (hidden := len(self.all_notes) - _MAX_NOTES) <= 1:
+            return list(self.all_notes)
+        return [
+            *self.all_notes[:_MAX_NOTES],
+            f"{hidden:,} more notes on reading: treewise inspect shows them.",
+        ]
+
+
+def on_column(name: str) -> str:
+    """How a note about one column starts."""
+    return f"Column {name!r}: "
 
 
 def quoted(text: str) -> str:

@@ -3,14 +3,14 @@
 import re
 
 import chardet
-import polars as pl
 
 from treewise.errors import TreewiseError
 from treewise.table.read import arff
 from treewise.table.read.account import quoted
 from treewise.table.read.content import Content
 from treewise.table.read.delimited import read_delimited
-from treewise.table.read.grid import Grid, Request, by_position
+from treewise.table.read.grid import Grid, Request
+from treewise.table.read.parquet import ParquetFiles
 
 _FORMATS = "Treewise reads CSV, TSV, xlsx, Parquet and ARFF files, gzipped or not."
 _PARQUET, _WORKBOOKS = b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -24,7 +24,9 @@ _NOT_BYTE_TEXT = re.compile(rb"[\0-\x08]|^\xff\xfe|^\xfe\xff")
 _EVIDENCE_BYTES = 100_000
 
 
-def read_grid(content: Content, request: Request) -> Grid:
+def read_grid(content: Content | ParquetFiles, request: Request) -> Grid:
+    if isinstance(content, ParquetFiles):
+        return content.grid(request.account)
     start = content.data[:8]
     if start.startswith(_WORKBOOKS):
         from treewise.table.read.workbook import read_workbook
@@ -33,7 +35,7 @@ def read_grid(content: Content, request: Request) -> Grid:
     if request.options.sheet is not None:
         request.account.note("Ignored --sheet, because the file is not a workbook.")
     if start.startswith(_PARQUET):
-        return _read_parquet(content, request)
+        return ParquetFiles.of([content.path or bytes(content.data)]).grid(request.account)
     try:
         content = _as_utf8(content, request)
         if _DOCUMENT.match(content.data):
@@ -81,22 +83,3 @@ def _evidence_of_encoding(content: Content) -> bytes:
             )
         first += len(block)
     return b""
-
-
-def _read_parquet(content: Content, request: Request) -> Grid:
-    try:
-        with content.open() as file:
-            frame = pl.read_parquet(file)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise TreewiseError(f"The Parquet file is damaged or cut short ({error}).") from error
-    columns: list[pl.Series] = []
-    declared = set()
-    for column in frame:
-        if column.dtype.is_nested() or column.dtype == pl.Binary:
-            request.account.note(f"Left out {column.name!r}: its cells hold lists, records or raw bytes.")
-        elif column.dtype in (pl.Categorical, pl.Enum):
-            declared.add(len(columns))
-            columns.append(column.cast(pl.String))
-        else:
-            columns.append(column)
-    return Grid([column.name for column in columns], by_position(columns), declared=frozenset(declared))

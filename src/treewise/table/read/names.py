@@ -25,7 +25,7 @@ def name_columns(grid: Grid, request: Request) -> dict[int, str]:
     copies: Counter[str] = Counter()
     for position, name in enumerate(given):
         fallback = f"column_{position + 1}"
-        if (not name or _PLACEHOLDER.fullmatch(name)) and not expected.intersection((name, fallback)):
+        if is_unnamed(name) and not expected.intersection((name, fallback)):
             column = grid.cells.to_series(position)
             if request.options.header and _is_empty(column):
                 account.guess(f"Column {position + 1} has no name and no values, and was skipped.")
@@ -46,6 +46,10 @@ def name_columns(grid: Grid, request: Request) -> dict[int, str]:
         taken.add(unique)
         names[position] = unique
     return names
+
+
+def is_unnamed(name: str) -> bool:
+    return not tidy(name) or bool(_PLACEHOLDER.fullmatch(tidy(name)))
 
 
 def _is_empty(column: pl.Series) -> bool:

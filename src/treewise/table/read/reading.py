@@ -1,6 +1,6 @@
 """What reading a file gives: the typed table, and an account of how it was read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -47,18 +47,22 @@ class Reading:
     def columns(self) -> list[ColumnReport]:
         categorical = set(self.categorical)
         return [
-            ColumnReport(
-                column.name,
-                "category" if column.name in categorical else kind_of(column.dtype),
-                column.null_count(),
-                _count_distinct(present := column.drop_nulls()),
-                tuple(
-                    map(show_value, islice(dict.fromkeys(present.head(_EXAMPLE_ROWS).to_list()), _EXAMPLES))
-                ),
-                tuple(self.column_guesses.get(column.name, ())),
-            )
+            report_on(column, column.name in categorical, self.column_guesses.get(column.name, ()))
             for column in self.frame
         ]
+
+
+def report_on(column: pl.Series, as_category: bool, guesses: Iterable[str]) -> ColumnReport:
+    present = column.drop_nulls()
+    examples = islice(dict.fromkeys(present.head(_EXAMPLE_ROWS).to_list()), _EXAMPLES)
+    return ColumnReport(
+        column.name,
+        "category" if as_category else kind_of(column.dtype),
+        column.null_count(),
+        _count_distinct(present),
+        tuple(map(show_value, examples)),
+        tuple(guesses),
+    )
 
 
 def _count_distinct(values: pl.Series) -> int:

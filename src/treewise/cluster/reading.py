@@ -1,0 +1,201 @@
+"""Workers read Parquet files a column at a time, and type each as reading the whole table would."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+from distributed import Future
+
+from treewise.cluster.crew import Crew
+from treewise.cluster.table import HeldTable, check_room
+from treewise.errors import TreewiseError
+from treewise.table import roles
+from treewise.table.frames import Cells, cells_of
+from treewise.table.read import ColumnReport, kinds
+from treewise.table.read.account import Account, on_column
+from treewise.table.read.intent import Intent
+from treewise.table.read.names import is_unnamed
+from treewise.table.read.parquet import ParquetFiles, matching_files
+from treewise.table.read.reading import report_on
+from treewise.table.schema import Task
+
+
+def parquet_files(source: str) -> ParquetFiles:
+    paths = matching_files(source) or [Path(source).expanduser()]
+    if not paths[0].is_file():
+        raise TreewiseError(
+            f"There is no file {source}. A cluster reads Parquet files, as in 'data/*.parquet'."
+        )
+    return ParquetFiles.of(paths)
+
+
+class _Typed(NamedTuple):
+    values: pl.Series
+    guesses: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    files: ParquetFiles
+    intent: Intent
+    names: dict[int, str]
+    # The text columns that look like numbers or dates. They show each other the decimal mark and the
+    # order of day and month, so they are typed together.
+    entangled: list[int]
+
+    def typed(self, positions: Sequence[int]) -> dict[int, _Typed]:
+        grid, request = self.files.grid(Account(), positions), self.intent.request()
+        first, read = grid.cells.to_series(positions[0]), list(positions)
+        if self.entangled and positions[0] not in self.entangled and _may_hold_na(first):
+            read = sorted([*positions, *self.entangled])  # they show whether NA is a gap
+            grid = self.files.grid(Account(), read)
+        frame = self.intent.typist(grid, request, self.names).typed({at: self.names[at] for at in read})
+        account, typed = request.account, {}
+        for position in positions:
+            name = self.names[position]
+            notes = [note for note in account.all_notes if note.startswith(on_column(name))]
+            typed[position] = _Typed(frame.get_column(name).rechunk(), account.column_guesses[name], notes)
+        return typed
+
+
+def _may_hold_na(column: pl.Series) -> bool:
+    return column.dtype == pl.String and column.str.contains("NA", literal=True).any()
+
+
+def _name_columns(files: ParquetFiles, intent: Intent) -> tuple[dict[int, str], list[str]]:
+    request = intent.request()
+    unnamed = [position for position, name in enumerate(files.dtypes) if is_unnamed(name)]
+    return intent.names(files.grid(request.account, unnamed), request), request.account.all_notes
+
+
+def _is_entangled(files: ParquetFiles, intent: Intent, position: int, name: str) -> bool:
+    if intent.known and name in intent.known:
+        return kinds.known_kind(intent.known[name]) != "category"
+    cells = files.grid(Account(), [position]).cells.to_series(position)
+    return kinds.likely_kind(kinds.sample(cells, intent.options.gaps)) != "category"
+
+
+class _Read(NamedTuple):
+    """A column as its worker keeps it, and what the client hears of it."""
+
+    values: Cells | pl.Series
+    notes: list[str]
+    report: ColumnReport | None
+    suspicions: roles.Suspicions | None = None
+
+
+def _read(
+    job: _Job,
+    position: int,
+    entangled: dict[int, _Typed] | None,
+    labels: _Read | None = None,
+    examined: tuple[Collection[str], Task] | None = None,
+) -> _Read:
+    """With `labels`, the column is a feature: only rows with a target are kept."""
+    values, guesses, notes = (entangled or job.typed([position]))[position]
+    is_category = values.name in job.intent.categorical_names(job.names)
+    report = report_on(values, is_category, guesses) if job.intent.schema is None else None
+    if labels is None:
+        return _Read(values, notes, report)
+    y = labels.values
+    assert isinstance(y, pl.Series)
+    if y.has_nulls():
+        values, y = values.filter(y.is_not_null()), y.drop_nulls()
+    suspicions = roles.examine(values.to_frame(), y, *examined) if examined else None
+    return _Read(cells_of(values), notes, report, suspicions)
+
+
+def _values(read: _Read) -> Cells | pl.Series:
+    return read.values
+
+
+def _summary(read: _Read) -> _Read:
+    return read._replace(values=pl.Series())
+
+
+class ClusterReading:
+    """One table, as it is read: first its `labels`, and then the columns to `hold`."""
+
+    def __init__(self, crew: Crew, source: str, intent: Intent) -> None:
+        self._crew, files = crew, parquet_files(source)
+        shared = crew.share(files), crew.share(intent)
+        [(names, self._file_notes)] = crew.gather([crew.submit(_name_columns, *shared)])
+        self._positions = {name: position for position, name in names.items()}
+        self.names, self.categorical = list(self._positions), intent.categorical_names(names)
+        stored = list(files.dtypes.items())
+        self._texts = [
+            position
+            for position in names
+            if stored[position][1] == pl.String
+            and (intent.schema or stored[position][0] not in files.declared)
+        ]
+        flags = crew.gather([crew.submit(_is_entangled, *shared, at, names[at]) for at in self._texts])
+        self._entangled = [position for position, flag in zip(self._texts, flags, strict=True) if flag]
+        self._job, self._n_rows = crew.share(_Job(files, intent, names, self._entangled)), len(files)
+        self._together: Future | None = None
+        self._summaries: dict[int, _Read] = {}
+        self._cells: dict[str, Future] = {}
+
+    def labels(self, target: str, weight: str | None) -> pl.DataFrame:
+        """The target and the weights, which the client holds."""
+        names = list(dict.fromkeys([target] if weight is None else [target, weight]))
+        reads = [self._start(name) for name in names]
+        self._target, found = reads[0], self._crew.gather(reads)
+        self._summaries |= {
+            self._positions[name]: _summary(read) for name, read in zip(names, found, strict=True)
+        }
+        self._n_labelled = found[0].values.count()
+        return pl.DataFrame([read.values for read in found])
+
+    def load(
+        self, names: Sequence[str], examined: tuple[Collection[str], Task] | None = None
+    ) -> roles.Suspicions:
+        """Read these columns onto their workers. `examined` holds the last arguments of `roles.examine`."""
+        crew, summaries = self._crew, []
+        for name, seat in zip(names, crew.seats_of(len(names)), strict=True):
+            read = self._start(name, self._target, examined, seat=seat)
+            self._cells[name] = crew.submit(_values, read)
+            summaries.append(crew.submit(_summary, read))
+        found = crew.gather(summaries)
+        self._summaries |= {self._positions[name]: read for name, read in zip(names, found, strict=True)}
+        return roles.Suspicions.merged([read.suspicions for read in found if read.suspicions])
+
+    def examine(self, names: Sequence[str], kept: Collection[str], task: Task) -> roles.Suspicions:
+        """Load the columns to train on."""
+        check_room(self._crew, self._n_labelled, len(names))
+        return self.load(names, (kept, task))
+
+    def describe_the_rest(self) -> None:
+        """Columns that are dropped still have their place in the report."""
+        rest = [at for at in self._positions.items() if at[1] not in self._summaries]
+        found = self._crew.gather([self._crew.submit(_summary, self._start(name)) for name, _ in rest])
+        self._summaries |= {position: read for (_, position), read in zip(rest, found, strict=True)}
+
+    def hold(self, names: Sequence[str]) -> HeldTable:
+        """The table of these loaded columns. The others are freed."""
+        table = HeldTable(self._crew, {name: self._cells[name] for name in names}, self._n_labelled)
+        self._cells, self._together = {}, None
+        return table
+
+    @property
+    def notes(self) -> list[str]:
+        account, texts, entangled = Account(), set(self._texts), set(self._entangled)
+        # The order in which the reader takes columns: typed ones, numbers and dates as text, then words.
+        order = sorted(self._summaries, key=lambda at: (at in texts, at not in entangled, at))
+        account.all_notes += self._file_notes + [note for at in order for note in self._summaries[at].notes]
+        return account.notes()
+
+    @property
+    def columns(self) -> list[ColumnReport]:
+        return [read.report for _, read in sorted(self._summaries.items()) if read.report]
+
+    def _start(self, name: str, *arguments: object, seat: int | None = None) -> Future:
+        position, together = self._positions[name], None
+        if position in self._entangled:
+            together = self._together = self._together or self._crew.submit(
+                _Job.typed, self._job, self._entangled
+            )
+        return self._crew.submit(_read, self._job, position, together, *arguments, seat=seat)

@@ -1,0 +1,178 @@
+"""A table whose columns are held by workers, and the `Source` that training reads it through."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby, pairwise
+from math import ceil
+from typing import Any, TypeVar
+
+import numpy as np
+from distributed import Future
+
+from treewise import limits
+from treewise.arrays import Array, Ints
+from treewise.cluster import columns, wire
+from treewise.cluster.columns import Encoding
+from treewise.cluster.crew import Crew
+from treewise.cluster.parts import Parts, PredictedParts, divided
+from treewise.cluster.shards import ClusterShards
+from treewise.errors import TreewiseError
+from treewise.grow.layout import Rules
+from treewise.grow.shard import Sample
+from treewise.grow.source import Shards
+from treewise.table.encode import Categorical, categorical_positions, locate_names
+from treewise.table.remote import RemoteTable
+from treewise.table.schema import Schema
+from treewise.tree.nodes import Tree
+
+R = TypeVar("R")
+
+PART_CELLS = 2**23
+# A sorted entry, and the value that it came from.
+_BYTES_A_CELL = 16
+# The spare column of entries, row positions, the target, branches, and one column on its way in.
+_BYTES_A_ROW = 40
+
+
+def check_room(crew: Crew, n_rows: int, n_columns: int) -> None:
+    """Refuse a table that the workers could not train on, before they spend time on it."""
+    if not (n_rows and n_columns):
+        raise TreewiseError(f"The table has {n_rows:,} rows and {n_columns:,} columns. It needs one of each.")
+    limits.check_limit(n_columns, limits.MAX_COLUMNS, "columns", "Are rows and columns swapped?")
+    crew.check_memory([n_rows * (_BYTES_A_CELL * len(own) + _BYTES_A_ROW) for own in crew.divide(n_columns)])
+
+
+@dataclass(frozen=True, eq=False)
+class HeldTable(RemoteTable):
+    crew: Crew
+    cells: dict[str, Future]  # each column's `Cells`. Dask computes them again if their worker is lost.
+    n_held: int
+    rows: Ints | None = None  # the held rows that this table consists of; None for all
+    named: bool = True
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells)
+
+    def __len__(self) -> int:
+        return self.n_held if self.rows is None else len(self.rows)
+
+    def __getitem__(self, rows: Ints | None) -> "HeldTable":
+        if rows is None:
+            return self
+        return replace(self, rows=rows if self.rows is None else self.rows[rows])
+
+    @cached_property
+    def shared_rows(self) -> Future:
+        return self.crew.submit(wire.PackedRows(self.rows).unpack)
+
+    def source(self, categorical: Categorical) -> "ClusterSource":
+        chosen = categorical_positions(categorical, self.columns)
+        learnt = [
+            self.crew.submit(columns.learn, cells, self.shared_rows, name, position in chosen, seat=seat)
+            for position, ((name, cells), seat) in enumerate(
+                zip(self.cells.items(), self.crew.seats_of(len(self.cells)), strict=True)
+            )
+        ]
+        return ClusterSource(self, (Schema(tuple(self.crew.gather(learnt)), self.named),))
+
+    def features_for(self, tree: Tree) -> PredictedParts:
+        locate_names(self.columns, tree.schema, tree.used_features)
+        source = ClusterSource(self, (tree.schema,))
+        return PredictedParts.of(source.parts(tree.used_features, source.edges(tree.used_features)), tree)
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterSource:
+    table: HeldTable
+    schemas: tuple[Schema, ...]  # as learnt, then as conformed
+
+    @property
+    def schema(self) -> Schema:
+        return self.schemas[-1]
+
+    @contextmanager
+    def shards(self, rules: Rules, sample: Sample) -> Iterator[Shards]:
+        rows = self.table[sample.rows].rows
+        with closing(ClusterShards(self.table.crew, self.schema, rules, sample, rows, self._held)) as shards:
+            yield shards
+
+    def each_column(self, function: Callable[..., R], arguments: dict[int, tuple[Any, ...]]) -> dict[int, R]:
+        crew, rows = self.table.crew, self.table.shared_rows
+        # An array with a value for each row is usually the same one for every column.
+        arrays = {id(item): item for more in arguments.values() for item in more if _is_long(item)}
+        shared = {key: crew.share(array) for key, array in arrays.items()}
+        results = [
+            crew.submit(
+                columns.on_column,
+                function,
+                *held,
+                rows,
+                *(shared.get(id(item), item) for item in arguments[feature]),
+                seat=self._seats[feature],
+            )
+            for feature, held in self._held(arguments).items()
+        ]
+        return dict(zip(arguments, crew.gather(results), strict=True))
+
+    def each_part(
+        self,
+        function: Callable[..., R],
+        needed: Sequence[int],
+        rows: Ints,
+        per_row: Sequence[Array],
+        *arguments: Any,
+    ) -> list[R]:
+        source = replace(self, table=self.table[rows])
+        edges = source.edges(needed)
+        return source.parts(needed, edges).map(function, divided(per_row, edges), *arguments)
+
+    def together(self, function: Callable[..., R], needed: Sequence[int], *arguments: Any) -> R:
+        n_rows = len(self.table)
+        self.table.crew.check_memory([n_rows * _BYTES_A_CELL * len(needed)])
+        return self.parts(needed, [0, n_rows]).map(function, None, *arguments)[0]
+
+    def conformed(self, schema: Schema) -> "ClusterSource":
+        return replace(self, schemas=(*self.schemas, schema))
+
+    def edges(self, needed: Sequence[int]) -> list[int]:
+        """Where to divide the rows, so that a part of these columns is small."""
+        n_rows = len(self.table)
+        n_parts = max(ceil(n_rows * len(needed) / PART_CELLS), 1)
+        return [n_rows * part // n_parts for part in range(n_parts + 1)]
+
+    def parts(self, needed: Sequence[int], edges: Sequence[int]) -> Parts:
+        crew, table = self.table.crew, self.table
+        by_seat = {seat: self._held(features) for seat, features in groupby(needed, self._seats.__getitem__)}
+
+        def part(position: int, start: int, end: int) -> Future:
+            chosen = np.arange(start, end) if table.rows is None else table.rows[start:end]
+            rows = wire.PackedRows(chosen)
+            cuts = [crew.submit(columns.cut, held, rows, seat=seat) for seat, held in by_seat.items()]
+            return crew.submit(columns.join, schema, end - start, cuts, seat=position % len(crew.seats))
+
+        schema = crew.share(self.schema)
+        return Parts(crew, lambda: [part(position, *span) for position, span in enumerate(pairwise(edges))])
+
+    @cached_property
+    def _seats(self) -> list[int]:
+        """For each feature, the seat that read it. New rows may have just some of a tree's columns."""
+        seats = dict(
+            zip(self.table.cells, self.table.crew.seats_of(len(self.table.cells) or 1), strict=False)
+        )
+        return [seats.get(name, 0) for name in self.schema.names]
+
+    def _held(self, features: Iterable[int]) -> dict[int, tuple[Future, Encoding]]:
+        return {
+            feature: (
+                self.table.cells[self.schema.names[feature]],
+                Encoding(tuple(schema.columns[feature] for schema in self.schemas)),
+            )
+            for feature in features
+        }
+
+
+def _is_long(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and item.size > 10_000

@@ -1,0 +1,87 @@
+"""Dask DataFrames give what the same table in memory gives."""
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from tables import assert_same_tree, mixed_table
+
+import treewise as tw
+
+
+def tables(n_classes=3, n_rows=240):
+    X, y = mixed_table(0, n_rows, n_classes)
+    frame = X.to_pandas()
+    frame["twin"] = frame["smooth"]  # ties with a column on the other worker
+    frame["late"] = np.where(np.arange(n_rows) > 200, "only at the end", frame["few"])
+    frame["when"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.argsort(y) % 50, "h")
+    return frame, pd.Series(y, name="y")
+
+
+def spread(*parts):
+    return [dd.from_pandas(part, npartitions=3) for part in parts]
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "weighted", "settings"),
+    [
+        (3, False, {"algorithm": "cart"}),
+        (3, False, {"algorithm": "id3", "categorical_features": ["tied"]}),
+        (3, False, {"algorithm": "c45"}),
+        (2, True, {"algorithm": "c45", "max_depth": 4}),
+        (2, False, {"cv": 2, "max_depth": 4}),
+        (3, True, {"algorithm": "cart", "missing": "median", "max_leaf_nodes": 6}),
+        (2, False, {"prune": "holdout", "class_weight": "balanced", "max_depth": 4}),
+        (0, True, {"cv": 2, "max_depth": 3}),
+        (0, False, {"algorithm": "cart", "missing": "fractional", "max_depth": 4}),
+    ],
+)
+def test_the_tree_is_the_local_one(client, n_classes, weighted, settings):
+    X, y = tables(n_classes)
+    weights = pd.Series(np.arange(len(y)) % 4 * 0.75) if weighted else None
+    kind = tw.TreeClassifier if n_classes else tw.TreeRegressor
+    local = kind(**settings).fit(X, y, weights)
+    remote = kind(**settings).fit(*spread(X, y, weights) if weighted else spread(X, y))
+    assert local.get_n_leaves() > 2
+    assert remote.tree_.schema == local.tree_.schema and remote.tree_.target == local.tree_.target
+    assert_same_tree(remote.tree_, local.tree_)
+
+
+def test_validation_rows_may_stay_on_the_cluster(client):
+    X, y = tables()
+    model = tw.TreeClassifier(prune="holdout", max_depth=4)
+    local = model.fit(X[:150], y[:150], X_val=X[150:], y_val=y[150:]).tree_
+    X_train, X_val, y_val = spread(X[:150], X[150:], y[150:])
+    assert_same_tree(model.fit(X_train, y[:150], X_val=X_val, y_val=y_val).tree_, local)
+
+
+def test_prediction_is_lazy_and_scoring_runs_by_partition(client):
+    X, y = tables()
+    y = y.map("class {}".format)
+    model = tw.TreeClassifier("c45").fit(X, y)
+    far_X, far_y = spread(X, y)
+    predicted = model.predict(far_X)
+    assert predicted.npartitions == 3
+    assert list(predicted.compute()) == list(model.predict(X))
+    np.testing.assert_array_equal(model.predict_proba(far_X).compute(), model.predict_proba(X))
+    np.testing.assert_array_equal(model.apply(far_X).compute(), model.apply(X))
+    assert model.score(far_X, far_y) == model.score(X, y)
+    assert tw.evaluate(model, far_X, far_y).to_dict() == tw.evaluate(model, X, y).to_dict()
+    assert tw.permutation_importances(model, far_X, far_y) == tw.permutation_importances(model, X, y)
+
+
+def test_mistakes(client):
+    X, y = tables()
+    with pytest.raises(tw.TreewiseError, match="not in the order"):
+        tw.TreeClassifier().fit(*spread(X, y.set_axis(y.index + 1)))
+    with pytest.raises(tw.TreewiseError, match="'noise' holds an infinite"):
+        tw.TreeClassifier().fit(*spread(X.assign(noise=np.inf), y))
+    with pytest.raises(tw.TreewiseError, match="which the table does not have"):
+        tw.TreeClassifier("cart").fit(X, y).predict(*spread(X.drop(columns="smooth")))
+    with pytest.raises(tw.TreewiseError, match="in memory"):
+        tw.compare(*spread(X, y))
+
+
+def test_a_client_is_needed():
+    with pytest.raises(tw.TreewiseError, match="Client first"):
+        tw.TreeClassifier().fit(*spread(*tables()))
