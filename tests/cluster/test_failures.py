@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import dask.dataframe as dd
 import psutil
 import pytest
+from distributed import Client
 from tables import assert_same_tree, mixed_table
 
 import treewise as tw
@@ -30,6 +31,7 @@ def test_a_killed_worker_changes_nothing(client, files, monkeypatch, caplog, ste
     )
     local = load_dataset(files, columns, DEFAULT_FILES).sample
     remote = hold_dataset(Crew(client), files, columns, DEFAULT_FILES).sample
+    caplog.set_level("WARNING", "treewise")
     victim, calls = min(client.run(os.getpid).values()), []
     original = getattr(shards.ClusterShards, step)
 
@@ -84,6 +86,13 @@ def test_a_worker_without_treewise(client):
         pytest.raises(tw.TreewiseError, match=r"worker at .* does not have Treewise"),
     ):
         fit_small()
+
+
+def test_a_lost_connection(client):
+    with Client(client.scheduler.address, set_as_default=False) as other:
+        team = Crew(other)
+    with pytest.raises(tw.TreewiseError, match="scheduler was lost"):
+        team.gather([team.submit(int)])
 
 
 def test_too_little_memory_is_foreseen(client, monkeypatch):

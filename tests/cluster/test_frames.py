@@ -4,6 +4,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client
 from tables import assert_same_tree, mixed_table
 
 import treewise as tw
@@ -80,6 +81,22 @@ def test_mistakes(client):
         tw.TreeClassifier("cart").fit(X, y).predict(*spread(X.drop(columns="smooth")))
     with pytest.raises(tw.TreewiseError, match="in memory"):
         tw.compare(*spread(X, y))
+
+
+def test_workers_with_several_threads_in_one_process():
+    X, y = tables()
+    model = tw.TreeClassifier("c45", max_depth=3)
+    local = model.fit(X, y).tree_
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with Client(processes=False, n_workers=2, threads_per_worker=2, **loopback):
+        assert_same_tree(model.fit(*spread(X, y)).tree_, local)
+
+
+def test_a_tree_of_one_leaf_on_columns_without_names(client):
+    X, y = spread(pd.DataFrame(np.ones((9, 1))), pd.Series([0, 1, 1] * 3))
+    model = tw.TreeClassifier(cv=2).fit(X, y)
+    assert model.predict(X).compute().tolist() == [1] * 9
+    assert tw.evaluate(model, X, y).accuracy == 2 / 3
 
 
 def test_a_client_is_needed():

@@ -11,7 +11,6 @@ from typing import Any
 import dask
 from dask.utils import format_bytes
 from distributed import Client, Future, KilledWorker, wait
-from distributed.client import ClosedClientError, FutureCancelledError
 from distributed.comm import CommClosedError
 
 from treewise import __version__
@@ -35,7 +34,7 @@ class Crew:
     def __init__(self, client: Client) -> None:
         self.client = client
         self._checked: set[str] = set()
-        with translated_errors():
+        with self._translated_errors():
             workers = self._await_workers(1, _PATIENCE_SECONDS)
             try:
                 version = client.run_on_scheduler(pkgutil.resolve_name, "treewise:__version__")
@@ -58,7 +57,10 @@ class Crew:
         """Start a task. It prefers its `seat`; an `actor` is bound to it, and is never spilled or moved."""
         place = {} if seat is None else {"workers": [self.seats[seat]], "allow_other_workers": not actor}
         # Targets and weights go inside tasks on purpose: unlike scattered data, they then outlive a worker.
-        with translated_errors(), dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+        with (
+            self._translated_errors(),
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}),
+        ):
             return self.client.submit(function, *arguments, pure=False, actor=actor, **place)
 
     def share(self, value: Any) -> Future:
@@ -67,13 +69,13 @@ class Crew:
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
         self.finish(futures)
-        with translated_errors():
+        with self._translated_errors():
             return list(self.client.gather(list(futures)))
 
     def finish(self, futures: Sequence[Future], bound_to: Sequence[str] = ()) -> None:
         """Wait until the tasks end, or a worker that they are `bound_to` is lost. Raise their first error."""
         healthy = time.monotonic()
-        with translated_errors(), self.client.as_current():
+        with self._translated_errors(), self.client.as_current():
             while not _ended(futures):
                 workers = self._workers()
                 if not workers.keys() >= set(bound_to):
@@ -86,7 +88,7 @@ class Crew:
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         """Call `function` on every worker at once, without a task's delay. A lost worker gives no result."""
-        with translated_errors():
+        with self._translated_errors():
             results = self.client.run(function, *arguments, on_error="return").values()
             for result in results:
                 if isinstance(result, Exception) and not isinstance(result, OSError):
@@ -95,7 +97,7 @@ class Crew:
 
     def reseat(self) -> None:
         """Give the seats of lost workers to those that have the fewest."""
-        with translated_errors():
+        with self._translated_errors():
             workers = self._workers()
             if workers.keys() >= set(self.seats):
                 return
@@ -109,7 +111,7 @@ class Crew:
         needs: Counter[str] = Counter()
         for address, size in zip(self.seats, bytes_by_seat, strict=False):
             needs[address] += size
-        with translated_errors():
+        with self._translated_errors():
             workers = self._workers()
         for address in needs.keys() & workers.keys():
             if (limit := workers[address]["memory_limit"]) and needs[address] > _USABLE_SHARE * limit:
@@ -118,6 +120,20 @@ class Crew:
                     f"{format_bytes(int(needs[address] / _USABLE_SHARE))}, and it has {format_bytes(limit)}. "
                     + MORE_MEMORY
                 )
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except KilledWorker as error:
+            raise workers_keep_dying() from error
+        except MemoryError as error:
+            raise TreewiseError(f"A worker has too little memory. {MORE_MEMORY}") from error
+        except Exception as error:
+            # A client that has lost its scheduler fails in many ways.
+            if self.client.status != "running" or isinstance(error, CancelledError | CommClosedError):
+                raise TreewiseError("The connection to the Dask scheduler was lost.") from error
+            raise
 
     def _workers(self) -> dict[str, Any]:
         workers: dict[str, Any] = self.client.scheduler_info(n_workers=-1)["workers"]
@@ -179,15 +195,3 @@ def workers_keep_dying() -> TreewiseError:
     return TreewiseError(
         f"Workers keep dying, most likely because they have too little memory. {MORE_MEMORY}"
     )
-
-
-@contextmanager
-def translated_errors() -> Iterator[None]:
-    try:
-        yield
-    except KilledWorker as error:
-        raise workers_keep_dying() from error
-    except MemoryError as error:
-        raise TreewiseError(f"A worker has too little memory. {MORE_MEMORY}") from error
-    except (CancelledError, FutureCancelledError, ClosedClientError, CommClosedError) as error:
-        raise TreewiseError("The connection to the Dask scheduler was lost.") from error

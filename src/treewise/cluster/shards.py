@@ -15,7 +15,7 @@ from uuid import uuid4
 from weakref import WeakValueDictionary
 
 import numpy as np
-from distributed import Future
+from distributed import Future, get_worker
 
 from treewise.arrays import Array, Floats, Ints
 from treewise.cluster import wire
@@ -32,7 +32,7 @@ _MOST_REBUILDS = 3
 
 _log = logging.getLogger(__name__)
 # On a worker. Dask owns each shard, as an actor, and so frees it even if the client vanishes.
-_held: WeakValueDictionary[str, "_WorkerShard"] = WeakValueDictionary()
+_held: WeakValueDictionary[tuple[str, str], "_WorkerShard"] = WeakValueDictionary()
 
 
 class ClusterShards:
@@ -90,9 +90,9 @@ class ClusterShards:
                 replies |= answered
             if not (waiting := [seat for seat in waiting if seat not in replies]):
                 break
-            if (rebuilds := self._rebuilds + 1) > _MOST_REBUILDS:
+            self._rebuilds += 1
+            if self._rebuilds > _MOST_REBUILDS:
                 raise workers_keep_dying()
-            self._rebuilds = rebuilds
             _log.warning("A worker was lost. Its columns are being rebuilt.")
             self._build(waiting)
         self._history.append(message)
@@ -134,7 +134,7 @@ class _WorkerShard:
         self._owned, self._rules = owned, rules
         for message in history:
             self.answer(message)
-        _held[name] = self
+        _held[get_worker().id, name] = self  # several workers may share a process
 
     def answer(self, message: bytes) -> bytes:
         method, arguments = pickle.loads(message)
@@ -164,6 +164,6 @@ async def _answer(names: dict[int, str], message: bytes, dask_worker: Any) -> di
     working = {
         seat: loop.run_in_executor(dask_worker.executor, shard.answer, message)
         for seat, name in names.items()
-        if (shard := _held.get(name))
+        if (shard := _held.get((dask_worker.id, name)))
     }
     return dict(zip(working, await asyncio.gather(*working.values()), strict=True))
