@@ -45,7 +45,7 @@ def _ordered_fill(values: Floats, weights: Floats | None, column: Column, fill: 
         distinct, position = np.unique(values, return_inverse=True)
         totals = np.bincount(position, weights)
         below = np.cumsum(totals)
-        middle = [np.searchsorted(below, below[-1] / 2, side) for side in ("left", "right")]  # type: ignore[call-overload]
+        middle = [below.searchsorted(below[-1] / 2, "left"), below.searchsorted(below[-1] / 2, "right")]
         typical = float(distinct[np.argmax(totals)] if fill == "mode" else (distinct[middle] / 2).sum())
     if column.kind != "number":
         return float(np.floor(typical))

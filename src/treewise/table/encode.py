@@ -14,6 +14,7 @@ from treewise import limits
 from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError, suggestion
 from treewise.table.frames import Cells, Frame, cells_of
+from treewise.table.frames import refuse_repeats as refuse_repeats
 from treewise.table.schema import Column, Kind, Schema, Value, show_value
 
 Categorical = str | Iterable[str | int | bool] | None
@@ -91,14 +92,6 @@ def _numbered_schema(n_columns: int) -> Schema:
     return Schema(tuple(Column(f"x{position}") for position in range(n_columns)), named=False)
 
 
-def refuse_repeats(names: Sequence[str], needed: Iterable[str]) -> None:
-    if len(set(names)) < len(names):
-        counts = Counter(names)
-        for name in needed:
-            if counts[name] > 1:
-                raise TreewiseError(f"Two columns are called {name!r}. Give each its own name.")
-
-
 def categorical_positions(categorical: Categorical, names: Sequence[str]) -> set[int]:
     """The columns meant by "all", or by a list of names, positions or booleans."""
     if categorical is None:
@@ -131,7 +124,7 @@ def sorted_categories(cells: Cells, name: str) -> tuple[tuple[Value, ...], Ints]
     cells = _as_categories(cells)
     occurs = np.zeros(len(cells.distinct) + 1, dtype=bool)
     occurs[cells.data] = True
-    present = {cells.distinct[position] for position in np.flatnonzero(occurs[:-1])}
+    present = {cells.distinct[position] for position in np.flatnonzero(occurs[:-1]).tolist()}
     limits.check_limit(
         len(present), limits.MAX_CATEGORIES, f"categories in {name!r}", "Leave the column out."
     )
@@ -199,19 +192,35 @@ def encode_column(cells: Cells, column: Column) -> tuple[Array, int]:
     """The encoded values, and how many of them are a category that `column` does not have."""
     if not column.is_category:
         return _as_ordered(cells, column), 0
-    cells = _as_categories(cells)
-    values = _recode(cells.data, match_categories(cells.distinct, column.categories))
+    dated, cells = cells.kind in ("date", "datetime"), _as_categories(cells)
+    sides = (cells.distinct, column.categories)
+    values = _recode(cells.data, match_categories(*(map(_midnight_as_day, sides) if dated else sides)))
     return values, int(np.count_nonzero(np.isnan(values)) - np.count_nonzero(cells.gaps()))
 
 
+def _midnight_as_day(values: Sequence[Any]) -> list[str]:
+    """pandas holds a date as its midnight, and both are the same category."""
+    return [str(value).removesuffix(" 00:00:00") for value in values]
+
+
 def _locate(frame: Frame, schema: Schema, needed: Sequence[int]) -> Sequence[int]:
+    # pandas' labels 0, 1, 2... count as names where the other table has them in another order.
+    if frame.numbered and schema.named and set(schema.names) <= set(labels := _numbers(frame.n_columns)):
+        return locate_names(labels, schema, needed)
+    if frame.names and not schema.named and set(frame.names) == set(_numbers(len(schema.columns))):
+        return locate_names([f"x{name}" for name in frame.names], schema, needed)
     if frame.names is None or not (schema.named or set(frame.names) <= set(schema.names)):
         if frame.n_columns != len(schema.columns):
             raise TreewiseError(
-                f"X has {frame.n_columns} features, but Treewise is expecting {len(schema.columns)} features as input."
+                f"X has {frame.n_columns} features, "
+                f"but Treewise is expecting {len(schema.columns)} features as input."
             )
         return needed
     return locate_names(frame.names, schema, needed)
+
+
+def _numbers(count: int) -> list[str]:
+    return list(map(str, range(count)))
 
 
 def locate_names(given: Sequence[str], schema: Schema, needed: Sequence[int]) -> list[int]:

@@ -1,10 +1,13 @@
 """Take columns out of whatever holds them: NumPy, lists, pandas, Polars or Arrow."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -31,18 +34,25 @@ class Cells:
         return found
 
 
+class NestedCellError(TreewiseError, TypeError):
+    """A list or a dict in a cell. scikit-learn expects a TypeError."""
+
+
 class Frame:
     """A table of any kind, seen as `names` (None when it has none) and columns by position."""
 
     def __init__(self, table: Any) -> None:
         self.names: list[str] | None = None
         self.matrix: Array | None = None  # the whole table, when it is one block of numbers
-        if not isinstance(table, np.ndarray):
+        self.numbered = False  # whether its columns have pandas' default labels: 0, 1, 2...
+        if not isinstance(table, np.ndarray) or table.dtype.names:
             table = as_frame_or_array(table)
         if isinstance(table, np.ndarray):
             table = _checked_array(table)
             self.matrix = table if table.dtype.kind in "fiu" else None
-        elif library_of(table) != "pandas" or list(table.columns) != list(range(table.shape[1])):
+        elif library_of(table) == "pandas" and list(table.columns) == list(range(table.shape[1])):
+            self.numbered = True
+        else:
             self.names = [str(name) for name in table.columns]
         self._table = table
         self.n_rows: int = table.shape[0]
@@ -74,12 +84,57 @@ def as_frame_or_array(table: Any) -> Any:
         return table
     if hasattr(table, "collect"):
         return table.collect()
-    records = isinstance(table, list) and bool(table) and isinstance(table[0], Mapping)
-    if records or isinstance(table, Mapping) or hasattr(table, "column_names"):
+    if isinstance(table, str | PathLike):
+        raise TreewiseError("Expected a table, got a file name. Read it first, with read_table(path).")
+    if hasattr(table, "column_names"):
         import polars as pl
 
-        return pl.DataFrame(table, strict=False, infer_schema_length=None)
-    return as_array(table)
+        refuse_repeats(table.column_names, table.column_names)
+        return pl.DataFrame(table)
+    if _is_record(table):
+        table = [dict(table)]
+    if isinstance(table, list) and table and all(isinstance(row, Mapping) for row in table):
+        names = dict.fromkeys(name for row in table for name in row)
+        table = {name: [row.get(name) for row in table] for name in names}
+    elif isinstance(table, np.ndarray) and table.dtype.names:
+        table = {name: table[name] for name in table.dtype.names}
+    return _from_columns(table) if isinstance(table, Mapping) else as_array(table)
+
+
+def _is_record(table: Any) -> bool:
+    """Whether it is one row by name: a dict of single values, or a pandas `X.iloc[0]`."""
+    if library_of(table) == "pandas":
+        # A row is named after its place in the table, and its cells after the columns.
+        return table.name is not None and table.index.is_unique and table.index.inferred_type == "string"
+    return isinstance(table, Mapping) and all(
+        isinstance(value, str | bytes) or not isinstance(value, Iterable) for value in table.values()
+    )
+
+
+def _from_columns(columns: Mapping[Any, Any]) -> Any:
+    import polars as pl
+
+    names = list(map(str, columns))
+    refuse_repeats(names, names)
+    # Python values are kept as objects: Polars would turn a NaN among text into the word "NaN".
+    held = (
+        pl.Series(list(values), dtype=pl.Object)
+        if isinstance(values, list | tuple) or getattr(values, "dtype", None) is np.dtype(object)
+        else values
+        for values in columns.values()
+    )
+    try:
+        return pl.DataFrame(dict(zip(names, held, strict=True)))
+    except pl.exceptions.ShapeError:
+        raise TreewiseError("The columns do not all have the same number of values.") from None
+
+
+def refuse_repeats(names: Sequence[str], needed: Iterable[str]) -> None:
+    if len(set(names)) < len(names):
+        counts = Counter(names)
+        for name in needed:
+            if counts[name] > 1:
+                raise TreewiseError(f"Two columns are called {name!r}. Give each its own name.")
 
 
 def as_array(values: Any) -> Array:
@@ -121,7 +176,8 @@ def _polars_cells(series: Any) -> Cells:
 
     dtype = series.dtype
     if dtype.is_numeric():
-        return _array_cells((series.cast(pl.Float64) if dtype.is_decimal() else series).to_numpy())
+        beyond_numpy = dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128)
+        return _array_cells((series.cast(pl.Float64) if beyond_numpy else series).to_numpy())
     if dtype in (pl.Date, pl.Datetime):
         return _array_cells(series.to_numpy())
     if dtype in (pl.String, pl.Categorical, pl.Enum):
@@ -143,9 +199,10 @@ def _pandas_cells(series: Any) -> Cells:
     if dtype.kind in "fiu":
         whole = dtype.kind != "f" and not series.hasnans
         return _array_cells(
-            series.to_numpy(dtype.numpy_dtype) if whole else series.to_numpy(float, na_value=np.nan)
+            series.to_numpy(f"{dtype.kind}8") if whole else series.to_numpy(float, na_value=np.nan)
         )
-    codes, distinct = series.factorize()
+    with _single_values():
+        codes, distinct = series.factorize()
     if dtype.name == "category":
         return Cells("category", codes, _one_type([_plain(value) for value in distinct.tolist()]))
     return _typed(codes, distinct.tolist())
@@ -168,13 +225,19 @@ def _array_cells(array: Array) -> Cells:
     return _object_cells(array.tolist())
 
 
-def _object_cells(values: list[Any]) -> Cells:
+@contextmanager
+def _single_values() -> Iterator[None]:
     try:
-        positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
+        yield
     except TypeError as error:
-        raise TypeError(
+        raise NestedCellError(
             f"Each cell of the argument must be a string, a date or a number ({error})."
-        ) from error
+        ) from None
+
+
+def _object_cells(values: list[Any]) -> Cells:
+    with _single_values():
+        positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
     return _typed(np.fromiter(map(positions.__getitem__, values), np.intp, len(values)), list(positions))
 
 
@@ -200,11 +263,14 @@ def _plain(value: Any) -> Any:
     if type(value) is str:
         return value
     if isinstance(value, np.generic):
-        value = value.item()
+        in_nanoseconds = value.dtype.str.endswith("[ns]")  # `item` would give a bare number
+        value = (value.astype(f"{value.dtype.kind}8[us]") if in_nanoseconds else value).item()
     if value is None or type(value).__name__ == "NAType" or value != value:
         return None
     if isinstance(value, timedelta):
         return value.total_seconds()
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC).replace(tzinfo=None)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return float(value) if isinstance(value, Decimal) else value
@@ -222,6 +288,4 @@ def _as_number(value: Any, kind: Kind) -> Any:
     if kind == "number":
         return value if isinstance(value, int) and abs(value) < 2**63 else float(value)
     moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-    if moment.tzinfo:
-        moment = moment.astimezone(UTC).replace(tzinfo=None)
     return float((moment - EPOCH) // (timedelta(days=1) if kind == "date" else timedelta(microseconds=1)))

@@ -43,6 +43,10 @@ def target_cells(y: Any, n_rows: int) -> Cells:
 
 
 def _numbers(cells: Cells, name: str) -> Floats:
+    if cells.kind in ("date", "datetime"):
+        raise TreewiseError(
+            f"Regression needs numbers, but {name!r} holds dates. Predict the days since a start instead."
+        )
     try:
         data = np.array(cells.distinct, dtype=float)[cells.data] if cells.kind == "category" else cells.data
     except ValueError as error:

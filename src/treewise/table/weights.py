@@ -1,6 +1,6 @@
 """Row weights, class weights and misclassification costs."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -42,21 +42,39 @@ def cost_matrix(costs: Any, target: Target) -> Floats | None:
         raise TreewiseError(f"costs must look like {{true class: {{predicted class: cost}}}}; got {costs!r}.")
     matrix = 1.0 - np.eye(len(target.classes))
     for true, row in _by_class(costs, target, "costs").items():
-        for predicted, cost in _by_class(row, target, "costs").items():
+        for predicted, cost in _by_class(row, target, "costs", known=costs).items():
             matrix[true, predicted] = _amount(cost, "costs")
     if len(target.classes) > 1 and not matrix.any():
         raise TreewiseError("Every cost is zero, so no prediction is better than another.")
     return matrix if matrix.any() else None
 
 
-def _by_class(by_name: Mapping[Any, Any], target: Target, setting: str) -> dict[int, Any]:
-    by_position = {}
-    for name, value in by_name.items():
-        if np.isnan(position := match_categories([name], target.classes)[0]):
-            hint = suggestion(str(name), map(show_value, target.classes))
-            raise TreewiseError(f"{setting} names {name!r}, which is not a class of {target.name!r}.{hint}")
-        by_position[int(position)] = value
+def _by_class(
+    by_name: Mapping[Any, Any], target: Target, setting: str, known: Container[Any] | None = None
+) -> dict[int, Any]:
+    """The entries of the classes in these rows, by position.
+
+    A fold may lack a rare class. So, as in scikit-learn, another name is no misspelling once every
+    class has its entry. Where `known` is given, it holds the other names to allow.
+    """
+    positions = {name: match_categories([name], target.classes)[0] for name in by_name}
+    by_position = {int(at): by_name[name] for name, at in positions.items() if not np.isnan(at)}
+    if known is None:
+        known = by_name if len(by_position) == len(target.classes) else ()
+    for name, position in positions.items():
+        if np.isnan(position) and name not in known:
+            raise TreewiseError(
+                f"{setting} names {name!r}, which is not a class of {target.name!r}.{_remedy(name, target)}"
+            )
     return by_position
+
+
+def _remedy(name: Any, target: Target) -> str:
+    if hint := suggestion(str(name), map(show_value, target.classes)):
+        return hint
+    if isinstance(name, str) and target.classes == tuple(range(len(target.classes))):
+        return " The classes are numbered from 0, as Bagging numbers them: name each by its number."
+    return " If it is only absent from these rows, as from a fold, give every class an entry."
 
 
 def _amount(value: Any, setting: str) -> float:
