@@ -92,3 +92,11 @@ def test_the_wrong_subject(ax, lopsided):
         tw.plot_predictions(lopsided, ax)
     with pytest.raises(tw.TreewiseError, match="evaluate"):
         tw.plot_confusion(np.eye(2), ax)
+
+
+@pytest.mark.parametrize(("inches", "rotation"), [(2.5, 45), (12, 0)])
+def test_long_class_names_slant_only_where_the_given_axes_are_narrow(inches, rotation):
+    X, y = [[1], [2], [3]], ["Pygoscelis adeliae", "Pygoscelis antarctica", "Pygoscelis papua"]
+    scores = evaluate(tw.TreeClassifier("cart").fit(X, y), X, y)
+    ax = tw.plot_confusion(scores, Figure((inches, 4)).add_subplot())
+    assert {label.get_rotation() for label in ax.get_xticklabels()} == {rotation}

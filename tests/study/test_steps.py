@@ -193,7 +193,10 @@ def test_measures_of_counts_and_edge_cases():
         tw.entropy(["a"]) == tw.gain_ratio([1, 1], ["a", "b"]) == tw.information_gain([1, 2], ["a", "a"]) == 0
     )
     assert tw.entropy([0, 1]) == 1
-    for unclear in ([9, 5], [7, 7], [0.5, 0.5]):
+    assert tw.entropy(np.array([7, 7])) == 0
+    tallied = pd.Series(list("aabb")).value_counts()
+    assert tw.entropy(counts=tallied) == 1
+    for unclear in ([9, 5], [7, 7], [0.5, 0.5], np.array([9, 5]), tallied):
         with pytest.raises(tw.TreewiseError, match="counts="):
             tw.entropy(unclear)
     with pytest.raises(tw.TreewiseError, match="at least one"):

@@ -32,6 +32,14 @@ def axes_for(
     return ax
 
 
+def width_of(ax: "Axes | None", wanted: float, labels: float) -> float:
+    """The inches across that a chart gets: those `wanted`, unless it must make do with the user's axes."""
+    if ax is None or ax.figure.get_label() == _OURS_FOR_SVG:
+        return wanted
+    # A layout engine has yet to take the room for the `labels` at the side out of the axes.
+    return ax.bbox.width / ax.figure.dpi - (labels if ax.figure.figure.get_layout_engine() else 0)
+
+
 def literal(ax: "Axes", texts: Iterable[str]) -> dict[str, Any]:
     """Text properties under which `texts` are drawn as written: no mathematics, and a font that has them."""
     properties: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -8,14 +8,15 @@ from treewise.arrays import Ints
 from treewise.assess import display
 from treewise.assess.importance import gain_importances
 from treewise.assess.scores import Evaluation
-from treewise.draw.canvas import axes_for, literal, name_axes
+from treewise.draw.canvas import axes_for, literal, name_axes, width_of
 from treewise.draw.canvas import chart_svg as chart_svg
 from treewise.errors import TreewiseError
 from treewise.export.diagram import palette
-from treewise.export.diagram.typeset import counted, ems, shorten, wrap
+from treewise.export.diagram.typeset import ems, shorten, wrap
 from treewise.table.schema import Task, show_value
 from treewise.tree.model import model_of, tree_of
 from treewise.tree.wording import percent
+from treewise.words import plural
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,6 +43,7 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
     font_size = 13 if few else 9
     side = max(3.2 / size, 0.3, (ems(max(texts.values(), key=len)) + 0.8) * font_size / 72)
     side = max(side, widest + 0.12, 4.2 / max(size, 2)) if size <= 4 else side
+    crowded = widest > width_of(ax, size * side, widest) / size
     ax = axes_for(ax, size * side, size * min(side, max(3.2 / size, 0.3)), margins=(widest + 0.6, 1.6))
 
     darkest = 1 if shares else largest_count(counts, kept)
@@ -61,9 +63,7 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
 
     target = shorten(evaluation.target, 24)
     properties = literal(ax, [*names, target, evaluation.description])
-    slanted: dict[str, Any] = (
-        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if widest > side else {}
-    )
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(range(size), names, **properties, **slanted)
     ax.set_yticks(range(size), names, **properties)
     ax.tick_params(length=0, pad=6)
@@ -126,7 +126,7 @@ def plot_pruning(model: Any, ax: "Axes | None" = None) -> "Axes":
         band = np.array(curve.standard_error)
         ax.fill_between(leaves, errors - band, errors + band, color=palette.ACCENT, alpha=0.14, linewidth=0)
     size = model.tree.n_leaves
-    chosen = f"This tree: {counted(size, 'leaf', 'leaves')}"
+    chosen = f"This tree: {plural(size, 'leaf', 'leaves')}"
     ax.axvline(size, color=palette.CONTRAST, linewidth=1.2, linestyle=(0, (4, 3)), label=chosen)
     if leaves.max() > _MARKED_SIZES:
         ax.set_xscale("log")

@@ -72,8 +72,10 @@ def _impurity(criterion: str, labels: Any, counts: Any, weights: Any) -> float:
         weights = _listed(list(counts.values()) if isinstance(counts, Mapping) else counts, "counts")
         labels = np.arange(len(weights))
     elif _look_like_counts(labels):
+        shown = np.asarray(labels).tolist()
         raise TreewiseError(
-            f"{labels} could be labels or counts. For counts or shares, write counts={labels}. "
+            f"{shown} could be labels or counts. "
+            f"For counts or shares, write counts={shown}. "
             "For labels, write them as text."
         )
     labels, settings = _listed(labels, "labels"), Settings("id3", criterion, max_depth=0)
@@ -82,12 +84,17 @@ def _impurity(criterion: str, labels: Any, counts: Any, weights: Any) -> float:
 
 
 def _look_like_counts(labels: Any) -> bool:
-    """Whether a typed list is like [9, 5] or [0.5, 0.5], and unlike [0, 1, 1]."""
-    if not isinstance(labels, list | tuple) or len(labels) < 2:
+    """Whether the values are like [9, 5] or [0.5, 0.5], and unlike [0, 1, 1]."""
+    typed, named = isinstance(labels, list | tuple), getattr(labels, "name", None) in ("count", "proportion")
+    if not (typed or len(getattr(labels, "shape", ())) == 1):
         return False
+    if named or len(labels) < 2:  # `value_counts` gives its result those names
+        return named
+    labels = labels if typed else np.asarray(labels).tolist()
     if not all(isinstance(label, Real) and float(label) >= 0 for label in labels):
         return False
-    seldom_repeat = len(labels) <= 3 or len(set(labels)) == len(labels)
+    # A slice of a real column may well be [7, 7].
+    seldom_repeat = (typed and len(labels) <= 3) or len(set(labels)) == len(labels)
     return bool(seldom_repeat and max(labels) > len(labels)) or abs(sum(labels) - 1) < 0.02 < 1 - max(labels)
 
 
