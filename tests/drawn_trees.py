@@ -9,7 +9,18 @@ import polars as pl
 from treewise.settings import Settings
 from treewise.train import fit
 
-AWKWARD = ["R&D", "<b>x</b>", "</script>", "C:\\New", "[red]", "$x$", "O'Brien", "\\N \\G", "&lt;&#65;", "纹理"]
+AWKWARD = [
+    "R&D",
+    "<b>x</b>",
+    "</script>",
+    "C:\\New",
+    "[red]",
+    "$x$",
+    "O'Brien",
+    "\\N \\G",
+    "&lt;&#65;",
+    "纹理",
+]
 
 
 def grow(X, y, task="classification", sample_weight=None, **settings):
@@ -35,7 +46,10 @@ def mixed_table(seed, rows=150):
         "kind": ["pqrs"[step % 4] for step in draws[6]],
     }
     X = pl.DataFrame(
-        {name: [None if random.random() < 0.12 else value for value in values] for name, values in columns.items()}
+        {
+            name: [None if random.random() < 0.12 else value for value in values]
+            for name, values in columns.items()
+        }
     )
     signal = np.sum(draws, axis=0) + random.normal(0, 3, rows)
     return X, pl.Series("y", [AWKWARD[int(value // 6) % 3] for value in signal]), pl.Series("y", signal)

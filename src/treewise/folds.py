@@ -67,7 +67,8 @@ def _checked(pairs: Iterable[Any], n_rows: int) -> list[Fold]:
         ]
     except (TypeError, IndexError, ValueError) as error:
         raise TreewiseError(
-            f"cv must be a number of folds, a splitter, or pairs of training and test row positions ({error})."
+            "cv must be a number of folds, a splitter, or pairs of training and test row positions "
+            f"({error}). For a splitter that needs groups, pass list(splitter.split(X, y, groups))."
         ) from None
     if not folds:
         raise TreewiseError(

@@ -1,6 +1,5 @@
 """Results as lines and tables, laid out once for the terminal, print() and notebooks."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
@@ -9,8 +8,9 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-# Control characters, and those that break a line or reverse the direction of the text after them.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from treewise.words import plural as plural
+from treewise.words import printable as printable
+
 _GUTTER = "  "
 
 
@@ -78,21 +78,12 @@ def figure(number: float, scale: float | None = None) -> str:
     return f"{number:,.{max(0, 3 - floor(log10(size)))}f}"
 
 
-def plural(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def column_heads(names: Sequence[str], room: int) -> tuple[Sequence[str], Sequence[str]]:
     """Heads for a table's columns, and the names with their key. Names too wide for `room` are numbered."""
     if sum(cell_len(name + _GUTTER) for name in names) <= room:
         return names, names
     numbers = [f"({number})" for number in range(1, len(names) + 1)]
     return numbers, [f"{number} {name}" for number, name in zip(numbers, names, strict=True)]
-
-
-def printable(text: str) -> str:
-    """Text in which each control character is spelled out, so that it cannot steer a terminal."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def lay_out(blocks: Iterable[Block]) -> Iterator[Line]:

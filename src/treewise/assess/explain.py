@@ -20,7 +20,6 @@ from treewise.assess.display import (
     figure,
     heading,
     percent,
-    plural,
 )
 from treewise.errors import TreewiseError
 from treewise.table.frames import Frame
@@ -29,7 +28,8 @@ from treewise.tree.conditions import Among, Condition, branch_conditions
 from treewise.tree.model import tree_of
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for, predict_value
-from treewise.tree.wording import amount, answer, prediction_text, rows_text
+from treewise.tree.wording import answer, prediction_text, rows_text
+from treewise.words import amount, plural
 
 _MAX_PRINTED_ROWS = 10
 _MAX_PRINTED_CLASSES = 5

@@ -6,19 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from treewise.assess.display import (
-    Block,
-    Cell,
-    Span,
-    Table,
-    aside,
-    column_heads,
-    figure,
-    heading,
-    percent,
-    plural,
-)
+from treewise.assess.display import Block, Cell, Span, Table, aside, column_heads, figure, heading, percent
 from treewise.table.schema import show_value
+from treewise.words import plural
 
 if TYPE_CHECKING:
     from treewise.assess.scores import Evaluation

@@ -12,10 +12,11 @@ from treewise.draw.fonts import font_advice
 from treewise.draw.graphviz import render, undrawable
 from treewise.errors import TreewiseError
 from treewise.export.diagram.compose import Diagram, compose
-from treewise.export.diagram.typeset import CJK_FONTS, FONTS, printable
+from treewise.export.diagram.typeset import CJK_FONTS, FONTS
 from treewise.export.dot import dot_of
 from treewise.output import write_atomic
 from treewise.tree.model import tree_of
+from treewise.words import printable_lines
 
 _SVG = "http://www.w3.org/2000/svg"
 _BEST_DPI, _LEAST_DPI = 144, 54
@@ -105,7 +106,7 @@ class Picture:
         for group in svg.iter("g"):
             card, tooltip = parts.get(group.attrib.pop("id"), (None, ""))
             for title in group.findall("title"):
-                title.text = printable(tooltip)
+                title.text = printable_lines(tooltip)
             if card:
                 for text in group.iter("text"):
                     text.attrib |= {"text-anchor": "middle", "x": f"{card.x:z.1f}"}

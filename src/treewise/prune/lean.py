@@ -67,7 +67,7 @@ def _class_path(tree: Tree) -> Path:
 
 
 def _for_probabilities(paths: list[Path], folds: Sequence[FoldTree], chosen: int) -> Pruning | None:
-    """A larger tree, if its probabilities are clearly better. A rare class then still gets its risk ranked."""
+    """A larger tree, if its probabilities are clearly better, so that a rare class gets its risk ranked."""
     kept = [paths[0].alphas[chosen]] + [paths[0].typical[chosen]] * len(folds)
     main, *others = (
         Path(path.tree, np.where(path.cut(alpha), impurity_path(path.tree).collapse_at, np.inf))

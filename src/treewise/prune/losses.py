@@ -9,7 +9,7 @@ from treewise.tree.predict import visits
 
 
 def leaf_sums(features: Features, y: Array, weights: Floats, tree: Tree) -> Floats:
-    """For each leaf, the weight of each class among the rows that reach it. Sums over parts of a table add up.
+    """For each leaf, the weight of each class among the rows that reach it. A table's parts add up.
 
     Regression: the weight, then the residuals about the root's mean, then their squares.
     """
@@ -44,7 +44,8 @@ def errors(tree: Tree, sums: Floats) -> Floats:
     """The weight misclassified, its cost, or the squared error. `sums` covers every node."""
     if tree.is_regression:
         offset = tree.value[:, 0] - tree.totals[0, 0]
-        return np.maximum(sums[:, 2] - 2 * offset * sums[:, 1] + offset**2 * sums[:, 0], 0.0)
+        squared: Floats = np.maximum(sums[:, 2] - 2 * offset * sums[:, 1] + offset**2 * sums[:, 0], 0.0)
+        return squared
     if tree.costs is not None:
         cost: Floats = np.einsum("nk,nk->n", sums, tree.costs.T[tree.label])
         return cost

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
 
-from treewise.export.diagram.typeset import printable
+from treewise.words import printable_lines
 
 
 class Html(str):
@@ -13,7 +13,7 @@ class Html(str):
 
 def join(*parts: str | Iterable[str]) -> Html:
     flat = (item for part in parts for item in ([part] if isinstance(part, str) else part))
-    return Html("".join(item if isinstance(item, Html) else escape(printable(item)) for item in flat))
+    return Html("".join(item if isinstance(item, Html) else escape(printable_lines(item)) for item in flat))
 
 
 def tag(name: str, *children: str | Iterable[str], **attributes: object) -> Html:

@@ -12,10 +12,10 @@ from treewise.assess.importance import gain_importances
 from treewise.export.diagram import palette
 from treewise.export.diagram.cards import MAX_LISTED, Dealer
 from treewise.export.diagram.folding import readable_part
-from treewise.export.diagram.typeset import printable
 from treewise.table.schema import Column, show_value
 from treewise.tree import wording
 from treewise.tree.nodes import TIE, Tree
+from treewise.words import printable_lines
 
 _LARGE = 255
 _FIRST_TIPS = 10  # the page has less room than a picture, and can be unfolded
@@ -44,7 +44,7 @@ def payload(tree: Tree) -> str:
     content = {
         "arrays": {name: _packed(array) for name, array in arrays.items()},
         "columns": [_column(tree.schema.columns[feature], gains[feature]) for feature in tree.used_features],
-        "classes": [printable(show_value(label)) for label in tree.classes],
+        "classes": [printable_lines(show_value(label)) for label in tree.classes],
         "shrinkage": tree.shrinkage,
         "costs": None if tree.costs is None else tree.costs.tolist(),
         "tie": TIE,
@@ -65,7 +65,7 @@ def payload(tree: Tree) -> str:
 
 def _column(column: Column, gain: float) -> dict[str, Any]:
     return {
-        "name": printable(column.name),
+        "name": printable_lines(column.name),
         "worded": wording.name_text(column.name),
         "kind": column.kind,
         "gain": gain,

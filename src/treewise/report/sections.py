@@ -8,11 +8,12 @@ import numpy as np
 from treewise.assess.display import percent
 from treewise.assess.importance import gain_importances
 from treewise.draw.charts import chart_svg, plot_pruning
-from treewise.export.diagram.typeset import counted, shorten
+from treewise.export.diagram.typeset import shorten
 from treewise.report.markup import Html, bar, image, panel, table, tag
 from treewise.settings import Settings
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
+from treewise.words import plural
 
 if TYPE_CHECKING:
     from treewise.table.read.reading import ColumnReport
@@ -44,9 +45,9 @@ def importance_panel(tree: Tree, permutation: Mapping[str, float] | None, rows: 
         )
     rest = []
     if len(used) > len(names):
-        rest.append(f"{counted(len(used) - len(names), 'more column has', 'more columns have')} less gain.")
+        rest.append(f"{plural(len(used) - len(names), 'more column has', 'more columns have')} less gain.")
     if unused := len(gains) - len(used):
-        rest.append(f"{counted(unused, 'column is', 'columns are')} never tested.")
+        rest.append(f"{plural(unused, 'column is', 'columns are')} never tested.")
     listing = table("table.importance", (tag("th", name) for name in header), zip(*columns, strict=True))
     return panel("importance", "Which columns matter", lead, listing, tag("p.quiet", " ".join(rest)))
 

@@ -143,7 +143,7 @@ class Tree:
         if not self.shrinkage and weight.all():
             return _read_only(value)
         # The more weight there is behind a node's own figure, the less it is pulled.
-        behind = weight[self.parent] if self.is_regression else weight
+        behind = weight[np.maximum(self.parent, 0)] if self.is_regression else weight
         pull = np.divide(self.shrinkage, behind + self.shrinkage, np.ones_like(weight), where=weight > 0)
         step = (1 - pull) * (value - value[self.parent])
         for level in self.levels[1:]:

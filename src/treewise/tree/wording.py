@@ -12,16 +12,15 @@ from math import inf, log10
 from treewise.table.schema import Column, show_value
 from treewise.tree.conditions import Among, Condition, Interval
 from treewise.tree.nodes import Tree
+from treewise.words import INVISIBLE, amount, plural
 
-# Control characters, line breaks, text-direction overrides, and code points that no file may hold.
-_INVISIBLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 _KEYWORDS = "AND|THEN|<|<=|>|=|!=|is (one of|not one of|present|missing)"
-_UNCLEAR_NAME = re.compile(rf'^$|^[\s"]|\s$|{_INVISIBLE}|(^| )({_KEYWORDS})( |$)')
+_UNCLEAR_NAME = re.compile(rf'^$|^[\s"]|\s$|{INVISIBLE}|(^| )({_KEYWORDS})( |$)')
 _UNCLEAR_VALUE = re.compile(
     rf"{_UNCLEAR_NAME.pattern}|[,{{}}]|\(or |% if | and \d+ more$"
     r"|^(missing|unseen|present|missing or unseen|anything else)$"
 )
-_ESCAPED = re.compile(rf'{_INVISIBLE}|"|\\(?=[bfnrtu\\"]|{_INVISIBLE}|$)')
+_ESCAPED = re.compile(rf'{INVISIBLE}|"|\\(?=[bfnrtu\\"]|{INVISIBLE}|$)')
 
 
 def name_text(name: object) -> str:
@@ -118,15 +117,9 @@ def percent(share: float) -> str:
     return ">99%" if 0.99 < share < 1 - 1e-12 else f"{share:.0%}"
 
 
-def amount(count: float) -> str:
-    """A number of rows or a weight, which may be fractional."""
-    return f"{count:.2g}" if count < 1 else f"{count:,.1f}".removesuffix(".0")
-
-
 def rows_text(tree: Tree, node: int) -> str:
     """ "150 rows", and their weight where that is another figure."""
-    count = amount(tree.rows[node])
-    rows = f"{count} {'row' if count == '1' else 'rows'}"
+    rows = plural(tree.rows[node], "row")
     return f"{rows}, weight {amount(tree.weight[node])}" if tree.is_weighted else rows
 
 

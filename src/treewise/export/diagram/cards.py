@@ -10,12 +10,13 @@ import numpy as np
 from treewise.export.diagram import palette
 from treewise.export.diagram.folding import Opened
 from treewise.export.diagram.palette import INK, MUTED
-from treewise.export.diagram.typeset import Line, counted, decimals_for, ems, printable, rounded, wrap
+from treewise.export.diagram.typeset import Line, decimals_for, ems, rounded, wrap
 from treewise.table.schema import show_value
 from treewise.tree import wording
 from treewise.tree.conditions import Condition, branch_conditions
 from treewise.tree.nodes import Tree
-from treewise.tree.wording import amount, percent
+from treewise.tree.wording import percent
+from treewise.words import amount, plural, printable_lines
 
 MAX_LISTED = 6
 _TITLE_EMS, _CLASS_EMS, _ANSWER_EMS, _PREFIX_EMS = 17, 12.5, 17, 7
@@ -87,7 +88,7 @@ class Dealer:
         self.decimals = decimals_for(sqrt(tree.impurity[0]) or abs(self.high))
         # A bare 0 or 1 in a leaf would look like one more answer.
         coded = tree.classes and not isinstance(tree.classes[0], str) and ems(tree.target.name) <= _PREFIX_EMS
-        self.leaf_prefix = f"{printable(tree.target.name)} = " if coded else ""
+        self.leaf_prefix = f"{printable_lines(tree.target.name)} = " if coded else ""
 
     @cached_property
     def leaves_below(self) -> list[float]:
@@ -119,10 +120,10 @@ class Dealer:
             values = np.linspace(self.low, self.high, len(palette.SCALE) if self.low < self.high else 0)
             decimals = decimals_for(self.high - self.low)
             return list(zip(palette.SCALE, (rounded(value, decimals) for value in values), strict=False))
-        names = (printable(show_value(label)) for label in self.tree.classes)
+        names = (printable_lines(show_value(label)) for label in self.tree.classes)
         keys = [key for key in zip(self.colours, names, strict=True) if key[0] != palette.OTHER]
         if rare := len(self.colours) - len(keys):
-            keys.append((palette.OTHER, counted(rare, "rarer class", "rarer classes")))
+            keys.append((palette.OTHER, plural(rare, "rarer class", "rarer classes")))
         return keys
 
     def number(self, value: float) -> str:
@@ -153,7 +154,7 @@ class Dealer:
         tree = self.tree
         if kind == "empty":
             return ["no training rows"]
-        facts = [counted(tree.rows[node], "row", "rows")]
+        facts = [plural(tree.rows[node], "row")]
         if tree.is_regression:
             spread = self.number(sqrt(tree.impurity[node]))
             facts[0] += f" · ± {spread}" if kind == "leaf" else f" · mean {self.number(tree.value[node, 0])}"
@@ -193,8 +194,8 @@ class Dealer:
         """One card for the branches of a wide split that are not drawn."""
         hidden = int(self.tree.n_children[node]) - len(shown)
         rows = max(self.tree.rows[node] - self.tree.rows[shown].sum(), 0)
-        title = [Line(counted(hidden, "more branch", "more branches"), 13, MUTED, True)]
-        notes = [Line(counted(rows, "row", "rows"), 11, MUTED)]
+        title = [Line(plural(hidden, "more branch", "more branches"), 13, MUTED, True)]
+        notes = [Line(plural(rows, "row"), 11, MUTED)]
         return Card(f"rest{node}", "folded", title, notes, [], palette.OTHER, rows, answer=[Line("…", 12)])
 
 

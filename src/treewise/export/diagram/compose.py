@@ -11,12 +11,13 @@ from treewise.errors import TreewiseError
 from treewise.export.diagram import folding, palette
 from treewise.export.diagram.cards import MAX_LISTED, Card, Dealer
 from treewise.export.diagram.layout import arrange
-from treewise.export.diagram.typeset import Line, counted, rounded, shorten, wrap
+from treewise.export.diagram.typeset import Line, rounded, shorten, wrap
 from treewise.export.outline import check_limits
 from treewise.table.schema import show_value
 from treewise.tree import predict, wording
 from treewise.tree.conditions import branch_conditions
 from treewise.tree.nodes import Tree
+from treewise.words import plural
 
 _LEAST_WIDTH, _MOST_WIDTH = 360, 1300
 _PATHS_SHOWN = 20
@@ -62,8 +63,8 @@ def compose(tree: Tree, *, max_depth: int | None, root: int, row: Any, fold: boo
 
 
 def size_text(tree: Tree) -> str:
-    rows = counted(tree.rows[0], "training row", "training rows")
-    return f"{rows} · {counted(tree.n_leaves, 'leaf', 'leaves')} · depth {tree.max_depth:,}"
+    rows = plural(tree.rows[0], "training row")
+    return f"{rows} · {plural(tree.n_leaves, 'leaf', 'leaves')} · depth {tree.max_depth:,}"
 
 
 def _captions(dealer: Dealer, root: int, cards: list[Card]) -> list[str]:

@@ -1,13 +1,12 @@
 """Measure and wrap text without opening a font, so that a layout is the same on every machine."""
 
-import re
 import unicodedata
 from functools import lru_cache
 from math import ceil, floor, log10
 from typing import NamedTuple
 
 from treewise.export.diagram.palette import INK
-from treewise.tree.wording import amount
+from treewise.words import printable_lines
 
 FONTS = ("Arial", "Liberation Sans", "Helvetica", "DejaVu Sans")
 CJK_FONTS = ("PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", "Source Han Sans SC", "WenQuanYi Zen Hei")
@@ -27,7 +26,6 @@ _WIDTHS = {
     for character in characters
 }
 _BOLD = 1.13
-_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class Line(NamedTuple):
@@ -43,11 +41,6 @@ class Line(NamedTuple):
     @property
     def height(self) -> int:
         return ceil(self.size * (1.5 if any(map(_is_wide, self.text)) else 1.25))
-
-
-def printable(text: str) -> str:
-    """`text`, with the characters that cannot be drawn spelled as Python escapes. Newlines stay."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def ems(text: str) -> float:
@@ -68,7 +61,7 @@ def _character_ems(character: str) -> float:
 def wrap(text: str, width: float, max_lines: int = 4) -> list[str]:
     """Lines of at most `width` ems. Text that needs more than `max_lines` ends in an ellipsis."""
     lines: list[str] = []
-    for rest in printable(text).split("\n"):
+    for rest in printable_lines(text).split("\n"):
         while (end := _line_end(rest, width)) < len(rest) and len(lines) <= max_lines:
             lines.append(rest[:end].rstrip(" "))
             rest = rest[end:]
@@ -77,7 +70,7 @@ def wrap(text: str, width: float, max_lines: int = 4) -> list[str]:
 
 
 def shorten(text: str, width: float) -> str:
-    return wrap(printable(text).replace("\n", "\\n"), width, 1)[0]
+    return wrap(printable_lines(text).replace("\n", "\\n"), width, 1)[0]
 
 
 def _line_end(text: str, width: float) -> int:
@@ -91,11 +84,6 @@ def _line_end(text: str, width: float) -> int:
                     return found + after
             return end
     return len(text)
-
-
-def counted(value: float, one: str, many: str) -> str:
-    text = amount(value)
-    return f"{text} {one if text == '1' else many}"
 
 
 def decimals_for(spread: float) -> int:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from treewise.assess.display import column_heads, figure, plural
+from treewise.assess.display import column_heads, figure
 from treewise.study.steps.arithmetic import Arithmetic, count
 from treewise.study.steps.document import Card, Extra, Grid, Legend, Part, Remark, Row, Section, Verdict
 from treewise.study.steps.figures import Candidate, Figures, Node, Tally
 from treewise.table.schema import show_value
 from treewise.tree.wording import name_text
+from treewise.words import plural
 
 _MOST_CLASSES = 10
 _MOST_BRANCHES = 30

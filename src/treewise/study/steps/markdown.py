@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from treewise.assess.display import printable
 from treewise.study.steps import document
 from treewise.study.steps.document import Formula, Grid, Part, Section
+from treewise.words import printable
 
 # Only what would be read as markup is escaped, so that the source stays readable too.
 _MARKUP = re.compile(

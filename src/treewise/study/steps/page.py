@@ -6,9 +6,9 @@ from html import escape
 from importlib.resources import files
 from itertools import groupby
 
-from treewise.assess.display import printable
 from treewise.study.steps import document
 from treewise.study.steps.document import Card, Formula, Grid, Part, Row, Section
+from treewise.words import printable
 
 _FRACTION = re.compile(r"([\d.,]+(?:e-\d+)?)/([\d.,]+(?:e-\d+)?)")
 _TERMS = re.compile(r" (?=[−+] )")

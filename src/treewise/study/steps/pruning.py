@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from treewise.assess.display import figure, plural
+from treewise.assess.display import figure
 from treewise.prune.raising import MARGIN
 from treewise.study.steps.arithmetic import count
 from treewise.study.steps.document import Grid, Part, Remark, Row, Section, Verdict
@@ -10,6 +10,7 @@ from treewise.study.steps.figures import Decision, PruningStep
 from treewise.study.steps.growing import path_text
 from treewise.tree.model import PruningCurve
 from treewise.tree.wording import name_text
+from treewise.words import plural
 
 _CURVE_REACH = 6
 _METHODS = {

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from treewise.assess.display import Block, Printable, plural
+from treewise.assess.display import Block, Printable
 from treewise.errors import TreewiseError
 from treewise.export.diagram.palette import class_colours
 from treewise.export.text import tree_lines, tree_notes
@@ -19,6 +19,7 @@ from treewise.study.steps.figures import Candidate, Figures, Node
 from treewise.study.steps.growing import Growing
 from treewise.study.steps.pruning import pruning_section
 from treewise.tree.nodes import Tree
+from treewise.words import plural
 
 FORMATS = ("text", "markdown", "html", "json")
 _SUFFIXES = {".txt": "text", ".md": "markdown", ".html": "html", ".htm": "html", ".json": "json"}

@@ -1,0 +1,42 @@
+"""Imports run one way, as docs/architecture.md lays the parts out."""
+
+import ast
+from pathlib import Path
+
+import treewise
+
+# A part imports only from itself and from the lines below it.
+LINES = [
+    "__init__ __main__",
+    "cli estimators",
+    "report cluster",
+    "study",
+    "train draw",
+    "recipe folds prune",
+    "grow",
+    "export assess",
+    "tree",
+    "table",
+    "settings limits output jit threads",
+    "errors arrays words",
+]
+DEPTH = {part: depth for depth, line in enumerate(LINES) for part in line.split()}
+PACKAGE = Path(treewise.__file__).parent
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for name in (prefix + alias.name for alias in node.names):
+                if name.startswith("treewise.") and name != "treewise.__version__":
+                    yield name.split(".")[1]
+
+
+def test_imports_run_one_way():
+    upward = []
+    for path in PACKAGE.rglob("*.py"):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        others = set(imported_parts(path)) - {part}
+        upward += [(str(path), other) for other in others if DEPTH[other] <= DEPTH[part]]
+    assert not upward
