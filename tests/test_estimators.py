@@ -77,6 +77,7 @@ def test_labels_come_back_as_given(labels):
         model = tw.TreeClassifier("cart").fit([[0], [1]], y)
         assert model.predict([[0], [1]]).tolist() == labels
         assert model.classes_.tolist() == sorted(labels)
+        assert model.score([[0], [0]], y, sample_weight=[3, 1]) == 0.75
 
 
 def test_columns_and_values_match_by_name():
@@ -200,3 +201,24 @@ def test_a_gap_in_a_category_predicts_as_its_fill(algorithm, missing, fill):
 def test_bad_input_names_its_cause(settings, arguments, message):
     with pytest.raises(tw.TreewiseError, match=message):
         tw.TreeClassifier(**settings).fit([[0], [1]], ["no", "yes"], **arguments)
+
+
+def test_folds_without_weight_are_refused():
+    with pytest.raises(tw.TreewiseError, match="No fold of cv"):
+        tw.TreeClassifier(cv=[([0, 1], [2])]).fit([[0], [1], [2]], [0, 1, 1], [1, 1, 0])
+
+
+def test_a_loaded_model_refits_with_its_settings(tmp_path):
+    X, y = mixed_table(5, 200)
+    model = tw.TreeClassifier(
+        "c45", costs={(1, 0): 3}, class_weight={0: 2}, categorical_features=["tied"]
+    ).fit(X, y)
+    model.save(tmp_path / "model.json")
+    refitted = clone(tw.load(tmp_path / "model.json")).fit(X, y)
+    assert_same_tree(model.tree_, refitted.tree_)
+    assert refitted.tree_.costs.tolist() == [[0, 1], [3, 0]]
+
+
+def test_the_last_possible_moment_can_be_shown():
+    X = pd.DataFrame({"until": [datetime(2020, 1, 1), datetime.max]})
+    assert "9999-12-31 23:59:59" in str(tw.TreeClassifier("cart").fit(X, [0, 1]).explain(X))

@@ -14,4 +14,5 @@ Bools = NDArray[np.bool_]
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """The ranges `start .. start + length`, joined: spans([5, 0], [2, 3]) is [5, 6, 0, 1, 2]."""
     ends = np.cumsum(lengths)
-    return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
+    offsets: Ints = np.repeat(starts - ends + lengths, lengths)
+    return offsets + np.arange(len(offsets))

@@ -14,7 +14,9 @@ from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError
 from treewise.prune import complexity
 from treewise.settings import Settings
+from treewise.table.encode import match_categories
 from treewise.table.frames import as_array, is_dask, library_of
+from treewise.table.labels import encode_target, encode_weights
 from treewise.table.remote import cluster_module
 from treewise.table.schema import Task
 from treewise.tree import predict
@@ -102,6 +104,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             raise TreewiseError("Give both X_val and y_val, or neither.")
         if is_dask(X):
             X, y, sample_weight = cluster_module("frames").hold(X, y, sample_weight)
+        if library_of(y) in ("pandas", "polars") and y.shape[1:] == (1,):
+            y = y[y.columns[0]]
         if y is not None and library_of(y) not in ("pandas", "polars", "pyarrow", "dask"):
             y = as_array(y)
             y = column_or_1d(y, warn=True) if y.ndim == 2 else y
@@ -178,7 +182,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         return explain(self.tree_, X)
 
     def export(self, format: str, **options: Any) -> Any:
-        """The tree as "text", "rules", "dict", "dot", "mermaid", "sql" or "python" (str), or "onnx" (bytes)."""
+        """The tree as "text", "rules", "dict", "dot", "mermaid", "sql", "python" or (as bytes) "onnx"."""
         from treewise.export import export
 
         return export(self.tree_, format, **options)
@@ -245,6 +249,13 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         """Each row's probabilities, in the order of `classes_`."""
         probabilities: Floats = self._for_rows(predict.predict_value, X)
         return probabilities
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows predicted rightly. Unlike scikit-learn's own, it takes labels of any type."""
+        positions = np.asarray(self._for_rows(predict.predict_encoded, X))
+        target, codes = encode_target(y, self._task, len(positions))
+        actual = np.array(match_categories(target.classes, self.tree_.classes))[codes]
+        return float(np.average(positions == actual, weights=encode_weights(sample_weight, len(codes))))
 
     def predict_log_proba(self, X: Any) -> Floats:
         with np.errstate(divide="ignore"):

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from treewise.errors import TreewiseError, suggestion
+from treewise.table.weights import nested_costs
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Settings:
     def as_plain(self) -> dict[str, Any]:
         """The settings as JSON values. Folds and random generators are not kept."""
         plain = {name: _plain(getattr(self, name)) for name in _NAMES}
+        plain["costs"] = _plain(nested_costs(self.costs))
         return plain | {name: None for name in ("cv", "random_state") if not isinstance(plain[name], int)}
 
 

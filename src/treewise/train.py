@@ -181,7 +181,9 @@ class Trainer:
             parts = folds.make_folds(settings.cv, self._data.y, task, None)
             if rows is not None:
                 parts = [(np.intersect1d(train, rows), np.intersect1d(test, rows)) for train, test in parts]
-            return [(train, test) for train, test in parts if len(train) and len(test)]
+            if not (parts := [(train, test) for train, test in parts if len(train) and len(test)]):
+                raise TreewiseError("No fold of cv has both training and test rows with any weight.")
+            return parts
         return parts if rows is None else [(rows[train], rows[test]) for train, test in parts]
 
     def _sample_weights(self, rows: Ints | None) -> Floats | None:

@@ -101,7 +101,10 @@ class Sides(NamedTuple):
 def best_grouping(
     rules: Rules, rows: Rows, column: Ints, start: int, end: int, node: Floats, to_beat: float, groups: Groups
 ) -> tuple[float, float, float, float]:
-    """A finding: merit, gain, split information and the number of groups. A subset is left in `groups.side`."""
+    """A finding: merit, gain, split information and the number of groups.
+
+    A subset is left in `groups.side`.
+    """
     none = (-inf, 0.0, 0.0, 0.0)
     known_end = first_gap(rows, column, start, end) if rules.fractional else end
     if known_end == start or rank_at(rows, column, start) == rank_at(rows, column, known_end - 1):

@@ -4,7 +4,7 @@ import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
 
-# Every decimal of up to 15 digits survives a trip through float64, and every power of ten up to 1e22 is exact.
+# float64 keeps every decimal of up to 15 digits, and holds the powers of ten up to 1e22 exactly.
 _DIGITS = 15
 _POWERS = np.array([float(10**power) for power in range(23)])
 
@@ -36,7 +36,9 @@ def place_thresholds(low: Floats, high: Floats, short: bool = False) -> Floats:
 def _round(values: Floats, decimals: Ints) -> Floats:
     scale = _POWERS[np.minimum(np.abs(decimals), len(_POWERS) - 1)]
     with np.errstate(over="ignore"):
-        rounded = np.where(decimals >= 0, np.rint(values * scale) / scale, np.rint(values / scale) * scale)
+        rounded: Floats = np.where(
+            decimals >= 0, np.rint(values * scale) / scale, np.rint(values / scale) * scale
+        )
     for position in np.flatnonzero(np.abs(decimals) >= len(_POWERS)):
         if abs(values[position]) < 1e308:
             rounded[position] = round(float(values[position]), int(decimals[position]))

@@ -121,7 +121,8 @@ class Shard:
         rows, sample, n_rows = self._rows, self._sample, int(level.start[-1])
         if n_rows > min(rows.row_mask, 200 * len(sample.y) + 10**7):
             raise TreewiseError(
-                'Sharing gaps among branches has multiplied the rows too far. Use missing="learn", or limit the depth.'
+                "Sharing gaps among branches has multiplied the rows too far. "
+                'Use missing="learn", or limit the depth.'
             )
         renumbered, origin, part = (
             np.empty(self._n_rows, np.int64),

@@ -42,7 +42,7 @@ def pessimistic(
     raise_subtrees: bool,
     full_figures: bool,
 ) -> Pruning:
-    """Bottom up, replace a subtree by a leaf or by its heaviest branch, where that is estimated to do as well."""
+    """Bottom up, replace a subtree by a leaf or by its heaviest branch, if that should do as well."""
     n_rows = len(sample.y)
     data = raising.Training(
         features.stack(tree.used_features, slice(None) if sample.rows is None else sample.rows),

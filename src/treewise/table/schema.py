@@ -39,7 +39,8 @@ class Column:
         if self.kind == "date":
             return EPOCH.date() + timedelta(days=encoded)
         if self.kind == "datetime":
-            return EPOCH + timedelta(microseconds=encoded)
+            # As a float, the last moment of 9999 (a database's "no end") rounds up past the end.
+            return EPOCH + min(timedelta(microseconds=encoded), datetime.max - EPOCH)
         return float(encoded)
 
     def show(self, encoded: float) -> str:

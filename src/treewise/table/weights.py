@@ -32,12 +32,18 @@ def with_class_weights(weights: Floats | None, class_weight: Any, target: Target
     return combined
 
 
+def nested_costs(costs: Any) -> Any:
+    """`{(true, predicted): cost}` as `{true: {predicted: cost}}`. Anything else stays as it is."""
+    if isinstance(costs, Mapping) and all(isinstance(key, tuple) and len(key) == 2 for key in costs):
+        return {true: {key[1]: cost for key, cost in costs.items() if key[0] == true} for true, _ in costs}
+    return costs
+
+
 def cost_matrix(costs: Any, target: Target) -> Floats | None:
     """`{true class: {predicted class: cost}}` as a matrix. Mistakes that it leaves out cost 1."""
     if costs is None:
         return None
-    if isinstance(costs, Mapping) and all(isinstance(key, tuple) and len(key) == 2 for key in costs):
-        costs = {true: {key[1]: cost for key, cost in costs.items() if key[0] == true} for true, _ in costs}
+    costs = nested_costs(costs)
     if not isinstance(costs, Mapping) or not all(isinstance(row, Mapping) for row in costs.values()):
         raise TreewiseError(f"costs must look like {{true class: {{predicted class: cost}}}}; got {costs!r}.")
     matrix = 1.0 - np.eye(len(target.classes))
