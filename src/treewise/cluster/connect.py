@@ -81,7 +81,7 @@ def _quiet() -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="distributed")
-        for log in map(logging.getLogger, ("distributed", "tornado", "asyncio")):
+        for log in map(logging.getLogger, ("distributed", "distributed.client", "tornado", "asyncio")):
             stack.callback(log.setLevel, log.level)
             log.setLevel(_SILENT)
         yield
