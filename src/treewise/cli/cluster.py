@@ -18,6 +18,7 @@ from treewise.table import roles
 from treewise.table.read import ColumnReport, Reading, ReadOptions
 from treewise.table.read.intent import Intent
 from treewise.table.read.parquet import matching_files
+from treewise.table.read.style import Style
 from treewise.table.remote import cluster_module
 from treewise.table.schema import Schema, Target
 
@@ -70,7 +71,9 @@ class _HeldDataset(Dataset):
     def load_like(self, source: str, files: ReadOptions) -> tuple[Sample, list[str]]:
         if not matching_files(source) and Path(source).suffix.lower() != ".parquet":
             return super().load_like(source, files)
-        return hold_labelled(self.crew, source, files, self.schema, self.target, self.weight, optional=True)
+        return hold_labelled(
+            self.crew, source, files, self.style, self.schema, self.target, self.weight, optional=True
+        )
 
 
 def hold_dataset(crew: "Crew", source: str, columns: ColumnOptions, files: ReadOptions) -> Dataset:
@@ -83,13 +86,15 @@ def hold_dataset(crew: "Crew", source: str, columns: ColumnOptions, files: ReadO
     decided = roles.decide(labels, **columns.roles, elsewhere=table)
     table.describe_the_rest()
     selection = replace(replace(decided, features=[]).apply(labels), X=table.hold(decided.features))
-    return _HeldDataset(_reading(labels, table.notes, table.categorical), selection, crew, table.columns)
+    reading = replace(_reading(labels, table.notes, table.categorical), style=table.style)
+    return _HeldDataset(reading, selection, crew, table.columns)
 
 
 def hold_labelled(
     crew: "Crew",
     source: str,
     files: ReadOptions,
+    style: Style,
     schema: Schema,
     target: Target,
     weight: str | None,
@@ -98,7 +103,7 @@ def hold_labelled(
     """As `read` for a model, and then `labelled`."""
     from treewise.cluster.reading import ClusterReading
 
-    table = ClusterReading(crew, source, Intent(files, schema=schema, model_target=target))
+    table = ClusterReading(crew, source, Intent(files, schema=schema, model_target=target, style=style))
     labels = table.labels(*label_columns(table.names, source, target.name, weight, optional))
     present = [name for name in schema.names if name in table.names]
     table.load(present)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from treewise.cli import terminal
 from treewise.cli.cluster import NO_CLUSTER, ClusterOptions, hold_labelled
 from treewise.cli.options import COLUMNS, Data, Json, ModelFile, Name
-from treewise.cli.tables import DEFAULT_FILES, FileOptions, labelled, tested_schema
+from treewise.cli.tables import DEFAULT_FILES, FileOptions, labelled, style_of, tested_schema
 from treewise.study.validate import score_sample
 from treewise.table.read import read
 from treewise.tree.modelfile import load_model
@@ -35,13 +35,14 @@ def evaluate(
     """
     loaded = load_model(model)
     truth = replace(loaded.tree.target, name=target or loaded.tree.target.name)
+    style = style_of(loaded)
     with terminal.progress() as progress, cluster.crew(data) as crew:
         progress("Scoring", None)
         schema, source = tested_schema(loaded.tree), "standard input" if data == "-" else data
         if crew:
-            sample, notes = hold_labelled(crew, data, files, schema, truth, weight)
+            sample, notes = hold_labelled(crew, data, files, style, schema, truth, weight)
         else:
-            reading = read(data, files, schema=schema, model_target=truth)
+            reading = read(data, files, schema=schema, model_target=truth, style=style)
             sample, notes = labelled(reading, source, truth.name, weight)
         evaluation, remarks = score_sample(loaded, sample, "given", f"{{rows}} of {source}")
     terminal.notes(notes + remarks)

@@ -10,7 +10,7 @@ from treewise.assess.explain import explain as explain_rows
 from treewise.cli import terminal
 from treewise.cli.options import OUTPUT, Data, ModelFile, Whole
 from treewise.cli.show import draw
-from treewise.cli.tables import DEFAULT_FILES, FileOptions, tested_schema
+from treewise.cli.tables import DEFAULT_FILES, FileOptions, style_of, tested_schema
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs
 from treewise.table.read import read
@@ -35,8 +35,9 @@ def explain(
         Also draw the row's path, as .svg, .png or .pdf.
     """
     check_outputs([out] if out else [], (model, data))
-    tree = load_model(model).tree
-    reading = read(data, files, schema=tested_schema(tree))
+    loaded = load_model(model)
+    tree = loaded.tree
+    reading = read(data, files, schema=tested_schema(tree), style=style_of(loaded))
     if not 1 <= row <= reading.frame.height:
         raise TreewiseError(
             f"There is no row {row}: the table has {plural(reading.frame.height, 'row')}, "

@@ -147,7 +147,7 @@ class TreeOptions(CommonOptions):
     prune_cv: Folds | None = None
     """The folds of the training rows that --prune cv uses."""
     cv_rule: Literal["best", "1se", "lean"] | None = None
-    """Keep the best size, the smallest within one standard error of it, or (as auto does) put a price on size."""
+    """Keep the best size, the smallest within a standard error of it, or (as auto does) price the size."""
     confidence: float = Settings.confidence
     """For --prune pessimistic: lower prunes more."""
     subtree_raising: Annotated[bool, Parameter(negative="--no-subtree-raising")] = Settings.subtree_raising

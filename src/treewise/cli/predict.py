@@ -11,13 +11,14 @@ from cyclopts import Parameter
 from treewise.cli import terminal
 from treewise.cli.cluster import NO_CLUSTER, ClusterOptions
 from treewise.cli.options import OUTPUT, Data, ModelFile, OutFile
-from treewise.cli.tables import DEFAULT_FILES, FileOptions, tested_schema
+from treewise.cli.tables import DEFAULT_FILES, FileOptions, style_of, tested_schema
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs, output_path
 from treewise.study.validate import unseen_notes
 from treewise.table.encode import Features
 from treewise.table.read import read
 from treewise.table.read.parquet import ParquetFiles, matching_files
+from treewise.table.read.style import Style
 from treewise.table.remote import cluster_module
 from treewise.table.schema import show_value
 from treewise.table.write import predictions_csv, predictions_parquet
@@ -51,10 +52,13 @@ def predict(
                 "End it in .csv or .parquet."
             )
         check_outputs([out], (model, data, *matching_files(data)))
-    tree = load_model(model).tree
+    loaded = load_model(model)
+    tree = loaded.tree
     if proba and tree.is_regression:
         raise TreewiseError("--proba needs classes, and this tree predicts a number.")
-    job = _Job(tree, files, proba, as_parquet=out is not None and out.suffix.lower() == ".parquet")
+    job = _Job(
+        tree, style_of(loaded), files, proba, as_parquet=out is not None and out.suffix.lower() == ".parquet"
+    )
     with cluster.crew(data) as crew:
         with terminal.progress() as progress:
             progress("Predicting", None)
@@ -88,12 +92,13 @@ class _Job:
     """Predict a whole table, or on a cluster one part of it."""
 
     tree: Tree
+    style: Style
     files: FileOptions
     proba: bool
     as_parquet: bool
 
     def __call__(self, source: str | ParquetFiles, is_first: bool) -> _Piece:
-        reading = read(source, self.files, schema=tested_schema(self.tree))
+        reading = read(source, self.files, schema=tested_schema(self.tree), style=self.style)
         features = features_for(self.tree, reading.frame)
         added = self._columns(features)
         content = (

@@ -45,7 +45,7 @@ def prune(
     if not sizes_given:
         terminal.show(_sizes(loaded))
         return
-    pruned = Model(prune_to(loaded.tree, alpha=alpha, leaves=leaves), loaded.settings)
+    pruned = Model(prune_to(loaded.tree, alpha=alpha, leaves=leaves), loaded.settings, reading=loaded.reading)
     if out is None:
         terminal.show(summary.whole_tree(pruned.tree, terminal.width()))
         terminal.notes(["Nothing was saved. To keep this tree, add --out pruned.json."])

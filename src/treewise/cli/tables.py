@@ -1,6 +1,6 @@
 """Read the tables that commands are given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -14,7 +14,9 @@ from treewise.table import roles
 from treewise.table.encode import encode_training
 from treewise.table.labels import encode_target
 from treewise.table.read import ColumnReport, Reading, ReadOptions, read
+from treewise.table.read.style import Style
 from treewise.table.schema import Schema, Target
+from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 
 
@@ -65,6 +67,11 @@ class Dataset:
     def target(self) -> Target:
         return encode_target(self.selection.y, self.selection.task, len(self.selection.y))[0]
 
+    @property
+    def style(self) -> Style:
+        unused = (*self.selection.left_out, *filter(None, [self.weight]))
+        return replace(self.reading.style, target=self.selection.y.name, unused=unused)
+
     def parameters(self, options: CommonOptions) -> dict[str, Any]:
         """Fields of Settings."""
         parameters = options.parameters(self.target.classes)
@@ -78,7 +85,7 @@ class Dataset:
     def load_like(self, source: str, files: ReadOptions) -> tuple[Sample, list[str]]:
         """Another file of the same kind of rows, with weights if it too has them; and notes on reading it."""
         try:
-            reading = read(source, files, schema=self.schema, model_target=self.target)
+            reading = read(source, files, schema=self.schema, model_target=self.target, style=self.style)
         except TreewiseError as error:
             raise TreewiseError(str(error) if source in str(error) else f"{source}: {error}") from None
         return labelled(reading, source, self.target.name, self.weight, optional=True)
@@ -118,6 +125,10 @@ def labelled(
     if weight is not None and found is None:
         notes.append(f"There is no column {weight!r}, so each row counts once.")
     return Sample.of(rows, rows[name], None if found is None else rows[found]), reading.notes + notes
+
+
+def style_of(model: Model) -> Style:
+    return Style.stored(model.reading, model.tree.schema.names)
 
 
 def tested_schema(tree: Tree) -> Schema:

@@ -142,6 +142,9 @@ def grow(
         progress=partial(progress, "Growing"),
     )
     note(validated.notes)
+    if (scoring.cv or 0) > (rows := validated.evaluation.rows):
+        note([f"--cv {scoring.cv} is more than the {rows:,} rows, so fewer folds were used."])
+    validated = replace(validated, model=replace(validated.model, reading=dataset.style.as_plain()))
     name = "standard input" if source == "-" else Path(source).name
     return Trained(validated, name, dataset.columns, dataset.selection.left_out, notes)
 

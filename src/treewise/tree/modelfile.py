@@ -62,6 +62,7 @@ def dumps(model: Model) -> str:
         "shrinkage": float(tree.shrinkage),
         "costs": None if tree.costs is None else tree.costs.ravel().tolist(),
         "curve": model.curve and asdict(model.curve),
+        "reading": model.reading,
     }
     # The checksum is of what a reader will see, where every key has become text.
     head = json.loads(_json(head))
@@ -110,7 +111,7 @@ def loads(data: str | bytes, source: str = "This") -> Model:
         arrays = {name: _numbers(nodes, name, whole=name in _WHOLE_ARRAYS) for name in _ARRAYS}
         head = {key: value for key, value in document.items() if key not in ("tree", "checksum")}
         require(document.get("checksum") == checksum(head, arrays), "its content does not match its checksum")
-        return Model(_tree(head, arrays), _settings(head), _curve(head))
+        return Model(_tree(head, arrays), _settings(head), _curve(head), head.get("reading"))
     except (Damage, OverflowError, RecursionError) as error:
         raise TreewiseError(
             f"{source} has been edited or damaged: {error}. Use the original file, or train the model again."

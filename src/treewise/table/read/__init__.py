@@ -19,6 +19,7 @@ from treewise.table.read.intent import Intent
 from treewise.table.read.options import ReadOptions
 from treewise.table.read.parquet import ParquetFiles, matching_files
 from treewise.table.read.reading import ColumnReport, Reading
+from treewise.table.read.style import NO_STYLE, Style
 from treewise.table.schema import Schema, Target
 
 __all__ = ["ColumnReport", "ReadOptions", "Reading", "ReadingNote", "read", "read_table"]
@@ -38,14 +39,16 @@ def read(
     categorical: str | Iterable[str] = (),
     schema: Schema | None = None,
     model_target: Target | None = None,
+    style: Style = NO_STYLE,
 ) -> Reading:
     """Read a path, a pattern of Parquet files, an open file, or "-" for standard input.
 
     `target` helps to find the header and the sheet. `categorical` names columns, or is "all".
     With a model's `schema` and `model_target`, those decide the types, and other columns stay text.
+    `style` is that of the file that the model was trained on.
     """
     asked = (categorical,) if isinstance(categorical, str) else tuple(categorical)
-    intent = Intent(options, target, asked, schema, model_target)
+    intent = Intent(options, target, asked, schema, model_target, style)
     request, content = intent.request(), _open(source)
     account, grid = request.account, read_grid(content, request)
     names = intent.names(grid, request)
@@ -58,8 +61,20 @@ def read(
         again = replace(request, account=Account(), parse_numbers=False)
         return _labelled(read_grid(content, again) if has_parsed else grid, names)
 
+    found = Style.given(options, tuple(names.values()))
+    if grid.lines is not None:  # a cluster types Parquet a column at a time, and must make the same model
+        found = replace(
+            found, delimiter=grid.delimiter, decimal=account.decimal, date_order=account.date_order
+        )
     return Reading(
-        frame, account.notes(), account.guesses, dict(account.column_guesses), chosen, header, load_cells
+        frame,
+        account.notes(),
+        account.guesses,
+        dict(account.column_guesses),
+        chosen,
+        header,
+        load_cells,
+        found,
     )
 
 
@@ -97,6 +112,7 @@ def read_table(
         categorical=categorical,
         schema=tree and tree.schema,
         model_target=tree and tree.target,
+        style=Style.stored(model.model_.reading, tree.schema.names) if tree else NO_STYLE,
     )
     for note in reading.notes:
         warnings.warn(note, ReadingNote, stacklevel=2)

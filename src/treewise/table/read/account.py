@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from treewise.table.read.options import DateOrder, DecimalMark
+
 _MAX_NOTES = 25
 SHOWN = 5
 
@@ -14,6 +16,9 @@ class Account:
         self.guesses: list[str] = []
         self.column_guesses: defaultdict[str, list[str]] = defaultdict(list)
         self.all_notes: list[str] = []
+        # What the file turned out to use, where all its columns agree.
+        self.decimal: DecimalMark | None = None
+        self.date_order: DateOrder | None = None
 
     def guess(self, text: str, column: str | None = None) -> None:
         (self.guesses if column is None else self.column_guesses[column]).append(text)

@@ -37,6 +37,7 @@ class Typist:
         """With `known` columns, those decide the types, and the file's other columns stay as they are."""
         self._grid, self._options, self._account = grid, request.options, request.account
         self._known, self._categorical, self._target = known, set(categorical), target
+        self._style = request.style
         self._na_is_gap = "NA" in grid.parsed_gaps.values()
 
     def typed(self, names: Mapping[int, str]) -> pl.DataFrame:
@@ -64,10 +65,16 @@ class Typist:
             {name: sample for name, sample in samples.items() if likely[name] == "number"},
             self._grid,
             self._options,
+            self._style,
         )
         dates = read_dates(
-            [texts[name] for name in texts if likely[name] == "date"], self._options.date_order
+            [texts[name] for name in texts if likely[name] == "date"],
+            self._options.date_order,
+            self._style.date_order,
         )
+        orders = {parsed.date_order for parsed in dates.values()} - {None}
+        self._account.decimal = numbers.mark
+        self._account.date_order = orders.pop() if len(orders) == 1 else None
         words = []
         for column in wanted:
             parsed = numbers.read(column) if likely[column.name] == "number" else dates.get(column.name)
@@ -77,7 +84,14 @@ class Typist:
                 columns[column.name] = values
         # Last, because the numbers show whether this file writes NA for a gap.
         columns |= {column.name: self._as_categories(column) for column in words}
-        return pl.DataFrame(columns)
+        return pl.DataFrame({name: self._without_gap_codes(column) for name, column in columns.items()})
+
+    def _without_gap_codes(self, column: pl.Series) -> pl.Series:
+        """--gaps -999 also means -999.0, and the number itself in a file that has types."""
+        if not (self._options.gaps and column.dtype.is_numeric()):
+            return column
+        codes = pl.Series(self._options.gaps).cast(pl.Float64, strict=False).drop_nulls().to_list()
+        return column.set(column.cast(pl.Float64).is_in(codes).fill_null(False), None)
 
     def _accept(self, cells: pl.Series, parsed: Parsed) -> pl.Series | None:
         """The parsed values, or None if the column is better taken as categories."""

@@ -18,7 +18,7 @@ _MONTHS = {
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.Z+-]*)?")
 _TIME = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?)?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?)?"
 )
 _PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _DATE = re.compile(
@@ -28,6 +28,8 @@ _DATE = re.compile(
 _MONTH_OF_YEAR = re.compile(
     r"(?P<year>(?:19|20)\d\d)[-/年](?P<month>\d\d|\d\d?(?=月))月?|(?P<name>[a-z]{3,9})[- ](?P<late>\d{4})"
 )
+# A two-digit year that comes out as late as this may well be a year of birth.
+_LATE = 2035
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 # What a cell means in each order that fits it. The key None stands for a form that has only one reading.
@@ -83,24 +85,33 @@ def _time_of_day(match: re.Match[str]) -> timedelta:
         return timedelta()
     hour = int(match["hour"]) % 12 + 12 * (match["half"] == "pm") if match["half"] else int(match["hour"])
     clock = time(hour, int(match["minute"]))
-    offset = datetime.fromisoformat(f"2000-01-01T00:00{match['offset'] or 'Z'}").utcoffset() or timedelta()
+    zone = re.sub(r"(?<=[+-])(?=\d\b)", "0", match["offset"] or "Z")  # Google Forms writes GMT+1
+    offset = datetime.fromisoformat(f"2000-01-01T00:00{zone}").utcoffset() or timedelta()
     seconds = float((match["second"] or "0").replace(",", "."))
     return timedelta(hours=clock.hour, minutes=clock.minute, seconds=seconds) - offset
 
 
-def read_dates(columns: Sequence[pl.Series], chosen: DateOrder | None) -> dict[str, Parsed]:
-    """Each column as dates. One whose order of day and month is open follows those where it is not."""
+def read_dates(
+    columns: Sequence[pl.Series], chosen: DateOrder | None, usual: DateOrder | None
+) -> dict[str, Parsed]:
+    """Each column as dates. An order that one leaves open is the `usual` one, or else that of the others."""
     readings = {
         column.name: {cell: parse_date(cell) for cell in column.drop_nulls().unique(maintain_order=True)}
         for column in columns
     }
     fitting = {name: _fitting_orders(found.values()) for name, found in readings.items()}
     proven = {orders[0] for orders in fitting.values() if len(orders) == 1}
+    is_usual = usual is not None and all(
+        usual in found or None in found for cells in readings.values() for found in cells.values() if found
+    )
     parsed = {}
     for column in columns:
         orders = fitting[column.name]
         if chosen and orders:
             orders = [chosen]
+        elif usual and is_usual and orders and orders != [usual]:
+            parsed[column.name] = _read(column, readings[column.name], [usual], is_assumed=True)
+            continue
         elif len(proven) == 1 and proven <= set(orders):
             orders = list(proven)
         parsed[column.name] = _read(column, readings[column.name], orders)
@@ -131,7 +142,9 @@ def _fitting_orders(readings: Iterable[Readings]) -> list[DateOrder]:
     return [order for order in best if order != "ymd"] or best
 
 
-def _read(column: pl.Series, readings: dict[str, Readings], orders: list[DateOrder]) -> Parsed:
+def _read(
+    column: pl.Series, readings: dict[str, Readings], orders: list[DateOrder], is_assumed: bool = False
+) -> Parsed:
     order = orders[0] if orders else None
     meanings = {
         cell: moment for cell, found in readings.items() if (moment := found.get(None) or found.get(order))
@@ -139,7 +152,14 @@ def _read(column: pl.Series, readings: dict[str, Readings], orders: list[DateOrd
     parsed = Parsed(
         whole_days(translated(column, meanings, pl.Datetime("us"))),
         [cell for cell in readings if cell not in meanings],
+        date_order=order,
     )
+    if late := next(
+        (cell for cell, day in meanings.items() if day.year >= _LATE and str(day.year) not in cell), None
+    ):
+        parsed.notes.append(
+            f"Read {quoted(late)} as in {meanings[late].year}. If not, write years with four digits."
+        )
     unclear = [
         cell for cell, found in readings.items() if len({found.get(other) for other in orders} - {None}) > 1
     ]
@@ -153,7 +173,7 @@ def _read(column: pl.Series, readings: dict[str, Readings], orders: list[DateOrd
             "Pass --date-order dmy for the first or --date-order mdy for the second."
         )
     elif order and example:
-        tell = parsed.notes if unclear or "ymd" in readings[example] else parsed.guesses
+        tell = parsed.notes if unclear or is_assumed or "ymd" in readings[example] else parsed.guesses
         tell.append(
             f"Read dates {_ORDER_NAMES[order]}: {quoted(example)} is {meanings[example]:%Y-%m-%d}. "
             "To change that, pass --date-order."

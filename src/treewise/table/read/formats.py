@@ -22,6 +22,12 @@ _CELL_END = re.compile(rb'[,;\t\r\n"]+|(?<![\x80-\xff])[|\d]+')
 # UTF-16 and binary files cannot be cut into cells before they are decoded.
 _NOT_BYTE_TEXT = re.compile(rb"[\0-\x08]|^\xff\xfe|^\xfe\xff")
 _EVIDENCE_BYTES = 100_000
+# A few accents fit dozens of code pages, so with fewer such bytes than this only the commonest compete.
+_ENOUGH_BYTES = 16
+_COMMONEST = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1252", "gb18030", "big5", "cp932", "cp949"),
+)
 
 
 def read_grid(content: Content | ParquetFiles, request: Request) -> Grid:
@@ -55,7 +61,13 @@ def _as_utf8(content: Content, request: Request) -> Content:
     if encoding is None:
         if not (evidence := _evidence_of_encoding(content)):
             return content
-        found = chardet.detect(evidence, prefer_superset=True, encoding_era=chardet.EncodingEra.MODERN_WEB)
+        is_scant = sum(byte > 127 for byte in evidence) < _ENOUGH_BYTES
+        found = chardet.detect(
+            evidence,
+            prefer_superset=True,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            include_encodings=_COMMONEST if is_scant else None,
+        )
         if (encoding := found["encoding"]) is None:
             raise TreewiseError(f"The file holds binary data, not a table. {_FORMATS}")
         example = quoted(evidence.decode(encoding, "replace").partition("\n")[0])

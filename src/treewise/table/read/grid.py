@@ -15,6 +15,7 @@ from treewise.table.read.account import SHOWN, Account, counted, listing, quoted
 from treewise.table.read.cells import is_gap_among_values, is_number, tidy
 from treewise.table.read.header import Row, Top, usual_width
 from treewise.table.read.options import ReadOptions
+from treewise.table.read.style import NO_STYLE, Style
 
 _FOOTER_ROWS = 12
 _TOTAL = re.compile(
@@ -39,6 +40,9 @@ class Request:
     keep_empty_rows: bool = False
     # Whether a column of plain numbers may skip the stage of being text.
     parse_numbers: bool = False
+    style: Style = NO_STYLE
+    # A model's categories. A last row that starts with one, such as "Average", is not a footer.
+    categories: Collection[object] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +93,11 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
             raise TreewiseError(f"--header-row is {first + 1}, but that line is empty or past the end.")
         header, start = list(rows[first]), first + 1
         account.guess(f"Line {start} names the columns.")
-        if options.header_row is None and top.is_subheading(start):
-            start += 1
+        if options.header_row is None and (extra := top.subheadings(start)):
+            start += extra
+            lines = f"line {start}" if extra == 1 else f"lines {start - 1} and {start}"
             account.note(
-                f"Skipped line {start}, which looks like units or a second heading. "
+                f"Skipped {lines}, where there seem to be units or a second heading. "
                 f"To read it as data, pass --header-row {first + 1}."
             )
     if options.header_row is None and first > blank:
@@ -141,7 +146,7 @@ def trimmed_grid(cells: pl.DataFrame, widths: Ints, layout: Layout, request: Req
     keep = np.ones(cells.height, dtype=bool)
     empty = _rows_equal_to(cells, [""] * layout.width)
     keep[empty] = False
-    if len(footer := _footer(cells, keep, widths < needed)):
+    if len(footer := _footer(cells, keep, widths < needed, request.categories)):
         first = quoted(next(filter(None, _texts(cells, footer[0]))))
         account.note(
             f"Skipped {counted(len(footer), 'line')} below the table, from line {lines[footer[0]]}: {first}."
@@ -214,7 +219,7 @@ def _texts(cells: pl.DataFrame, row: int) -> list[str]:
     return ["" if cell is None else tidy(str(cell)) for cell in cells.row(int(row))]
 
 
-def _footer(cells: pl.DataFrame, filled: Bools, short: Bools) -> Ints:
+def _footer(cells: pl.DataFrame, filled: Bools, short: Bools, categories: Collection[object]) -> Ints:
     """The last rows, where they are totals or remarks rather than data."""
     rows = np.flatnonzero(filled)
     tail = rows[1:][-_FOOTER_ROWS:]
@@ -222,13 +227,15 @@ def _footer(cells: pl.DataFrame, filled: Bools, short: Bools) -> Ints:
     apart = max((row for row in tail if not filled[row - 1]), default=len(filled))
     count = 0
     for row in tail[::-1]:
-        if not _is_footer(cells, int(row), bool(short[row]), row >= apart):
+        if not _is_footer(cells, int(row), bool(short[row]), row >= apart, categories):
             break
         count += 1
     return rows[len(rows) - count :]
 
 
-def _is_footer(cells: pl.DataFrame, row: int, is_short: bool, is_apart: bool) -> bool:
+def _is_footer(
+    cells: pl.DataFrame, row: int, is_short: bool, is_apart: bool, categories: Collection[object]
+) -> bool:
     texts = _texts(cells, row)
     position, label = next(((position, text) for position, text in enumerate(texts) if text), (0, ""))
     others = [text for text in texts[position + 1 :] if text]
@@ -238,7 +245,7 @@ def _is_footer(cells: pl.DataFrame, row: int, is_short: bool, is_apart: bool) ->
     if not (is_total or is_sparse) or is_number(label) or is_gap_among_values(label):
         return False
     above = cells.to_series(position).head(row).drop_nulls().cast(pl.String)
-    if (above == label).any():
+    if label in categories or (above == label).any():
         return False
     under_numbers = len(above) > 0 and is_number(above[0])
     is_phrase = is_short and not label.isalnum()  # one word alone is likelier a row that was cut off

@@ -12,6 +12,7 @@ Row = Sequence[str]
 
 # Title rows and the header lie within this many rows, and this many columns are enough to tell them apart.
 _ROWS, _COLUMNS = 80, 60
+_SURVEY_MONKEY = {"Response", "Open-Ended Response"}
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -54,10 +55,19 @@ class Top:
             )
         return likeliest
 
-    def is_subheading(self, row: int) -> bool:
+    def subheadings(self, row: int) -> int:
+        """How many rows, from this one under the header, are not yet data."""
+        for count, cells in enumerate(self._rows[row : row + 2], 1):
+            if any(cell.startswith('{"ImportId"') for cell in cells):  # Qualtrics, under its questions
+                return count
+        return int(self._is_subheading(row))
+
+    def _is_subheading(self, row: int) -> bool:
         """Whether the row under the header gives units, or only rules a line."""
         cells = self._rows[row] if row < len(self._rows) else []
         if any(cells) and all(len(cell) >= 3 and not cell.strip("-=:+") for cell in cells if cell):
+            return True
+        if cells[:1] == [""] and _SURVEY_MONKEY.intersection(cells).difference(self._recurring(row)):
             return True
         above_numbers = self._above_numbers(row)
         labels = [cell for cell in above_numbers if not is_gap_among_values(cell)]

@@ -11,6 +11,7 @@ from treewise.table.read.columns import Typist
 from treewise.table.read.grid import Grid, Request
 from treewise.table.read.names import by_order, match_names, name_columns
 from treewise.table.read.options import ReadOptions
+from treewise.table.read.style import NO_STYLE, Style
 from treewise.table.schema import Column, Schema, Target
 
 
@@ -23,6 +24,7 @@ class Intent:
     categorical: tuple[str, ...] = ()
     schema: Schema | None = None
     model_target: Target | None = None
+    style: Style = NO_STYLE
 
     @cached_property
     def known(self) -> dict[str, Column] | None:
@@ -37,11 +39,13 @@ class Intent:
 
     def request(self) -> Request:
         return Request(
-            self.options,
+            self.style.completed(self.options),
             Account(),
             expected=[*([self.target] if self.target else []), *(self.known or ())],
             keep_empty_rows=self.schema is not None,
             parse_numbers=self.schema is None,
+            style=self.style,
+            categories={level for column in (self.known or {}).values() for level in column.categories},
         )
 
     def names(self, grid: Grid, request: Request) -> dict[int, str]:
@@ -51,7 +55,8 @@ class Intent:
         if self.schema is None:
             return names
         if not self.options.header:
-            names = by_order(names, self.schema.names, request.account)
+            layouts = self.style.layouts() if self.style.columns else [list(self.schema.names)]
+            names = by_order(names, layouts, request.account)
         return match_names(names, request.expected, request.account)
 
     def categorical_names(self, names: Mapping[int, str]) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from treewise.table.read.account import Account, listing
+from treewise.errors import TreewiseError
+from treewise.table.read.account import Account, counted, listing
 from treewise.table.read.cells import folded_name, tidy
 from treewise.table.read.grid import Grid, Request
 
@@ -85,9 +86,16 @@ def match_names(names: dict[int, str], wanted: Collection[str], account: Account
     return names | renamed
 
 
-def by_order(names: dict[int, str], wanted: Sequence[str], account: Account) -> dict[int, str]:
-    """A model's names for the columns of a file without a header, if there are just as many."""
-    if len(names) != len(wanted) or not set(wanted).isdisjoint(names.values()):
-        return names
-    account.note(f"Took the columns to be {listing([repr(name) for name in wanted])}, in that order.")
-    return dict(zip(names, wanted, strict=True))
+def by_order(names: dict[int, str], layouts: Sequence[Sequence[str]], account: Account) -> dict[int, str]:
+    """For a file without a header, the names in the first of a model's `layouts` that has just as many."""
+    layout = next((layout for layout in layouts if len(layout) == len(names)), None)
+    if layout is None:
+        if len(names) > len(layouts[0]):
+            return names
+        raise TreewiseError(
+            f"The file has {counted(len(names), 'column')} and no header, but the model was trained on "
+            f"{listing([repr(name) for name in layouts[0]])}. Give those in order, or add a header."
+        )
+    if list(layout) != list(names.values()):
+        account.note(f"Took the columns to be {listing([repr(name) for name in layout])}, in that order.")
+    return dict(zip(names, layout, strict=True))

@@ -15,6 +15,7 @@ from treewise.table.read.cells import Number, parse_number
 from treewise.table.read.grid import Grid, by_position
 from treewise.table.read.options import DecimalMark, ReadOptions
 from treewise.table.read.parsed import Parsed, counts_of, translated
+from treewise.table.read.style import Style
 
 # Beyond this, neighbouring whole numbers are the same float.
 EXACT_WHOLE = 2**53
@@ -29,6 +30,7 @@ class NumberReader:
         samples: Mapping[str, Collection[str]],
         grid: Grid,
         options: ReadOptions,
+        style: Style,
     ) -> None:
         """`samples` has some cells of each of the `columns`, and of the file's other columns of numbers."""
         self._grid, self._chosen, self._gaps = grid, options.decimal, options.gaps or ()
@@ -40,6 +42,14 @@ class NumberReader:
         }
         if grid.delimiter and pl.Float64 in grid.cells.dtypes:
             self._file_marks.add(".")
+        # Another delimiter suggests another program or country, and so perhaps another mark.
+        if (
+            not self._file_marks
+            and style.decimal
+            and (grid.delimiter == style.delimiter or grid.cells.width == 1)
+        ):
+            self._file_marks.add(style.decimal)
+        self.mark = self._chosen or _only(self._file_marks)
         casts = (
             self._cast(pl.nth(position), column.name, samples[column.name])
             for position, column in enumerate(columns)

@@ -66,7 +66,7 @@ class ParquetFiles:
                     column = column.cast(pl.String)
                 columns.append(column)
             empty = pl.DataFrame(columns)
-            common = empty if common is None else _widened(common, empty, f"{files[0]} and {file}")
+            common = empty if common is None else _widened(common, empty, f"{files[0]!s} and {file!s}")
         assert common is not None
         dtypes = {name: dtype for name, dtype in common.schema.items() if name not in left_out}
         return ParquetFiles(tuple(spans), dtypes, frozenset(declared), tuple(left_out))

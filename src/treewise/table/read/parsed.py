@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from treewise.table.read.options import DateOrder
+
 
 @dataclass
 class Parsed:
@@ -17,6 +19,7 @@ class Parsed:
     notes: list[str] = field(default_factory=list)
     # Why the values cannot be trusted without an option.
     doubt: str | None = None
+    date_order: DateOrder | None = None
 
 
 def translated(cells: pl.Series, meanings: Mapping[str, object], dtype: pl.DataType) -> pl.Series:

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from treewise.table.read.style import NO_STYLE, Style
 from treewise.table.schema import Kind, show_value
 
 _EXAMPLES = 3
@@ -37,6 +38,7 @@ class Reading:
     # The user's own names for the columns of `cells`, which may be blank or repeated.
     header: list[str]
     load_cells: Callable[[], pl.DataFrame] = field(repr=False)
+    style: Style = NO_STYLE
 
     @cached_property
     def cells(self) -> pl.DataFrame:
