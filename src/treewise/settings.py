@@ -7,7 +7,6 @@ from numbers import Integral, Real
 from typing import Any
 
 from treewise.errors import TreewiseError, suggestion
-from treewise.table.weights import nested_costs
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,13 @@ CHOICES = {
 }
 _NAMES = tuple(field.name for field in fields(Settings))
 _Rule = tuple[Callable[[Any], bool], str]
+
+
+def nested_costs(costs: Any) -> Any:
+    """`{(true, predicted): cost}` as `{true: {predicted: cost}}`. Anything else stays as it is."""
+    if isinstance(costs, Mapping) and all(isinstance(key, tuple) and len(key) == 2 for key in costs):
+        return {true: {key[1]: cost for key, cost in costs.items() if key[0] == true} for true, _ in costs}
+    return costs
 
 
 def _plain(value: Any) -> Any:
