@@ -86,7 +86,8 @@ def hold_dataset(crew: "Crew", source: str, columns: ColumnOptions, files: ReadO
     decided = roles.decide(labels, **columns.roles, elsewhere=table)
     table.describe_the_rest()
     selection = replace(replace(decided, features=[]).apply(labels), X=table.hold(decided.features))
-    reading = replace(_reading(labels, table.notes, table.categorical), style=table.style)
+    style = Style.given(files, table.names)
+    reading = replace(_reading(labels, table.notes, table.categorical), style=style)
     return _HeldDataset(reading, selection, crew, table.columns)
 
 

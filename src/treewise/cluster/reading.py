@@ -75,7 +75,7 @@ def _is_entangled(files: ParquetFiles, intent: Intent, position: int, name: str)
     if intent.known and name in intent.known:
         return kinds.known_kind(intent.known[name]) != "category"
     cells = files.grid(Account(), [position]).cells.to_series(position)
-    return kinds.likely_kind(kinds.sample(cells, intent.options.gaps)) != "category"
+    return kinds.likely_kind(kinds.sample(cells, intent.request().options.gaps)) != "category"
 
 
 class _Read(NamedTuple):
