@@ -121,7 +121,7 @@ def commands(options):
         pl.from_pandas(shapes.named(table.X).assign(y=table.y)).write_csv(path, float_precision=6)
         own, other = (seconds(partial(read, path), least=3) for read in (tw.read_table, pd.read_csv))
         compare("`read_table`, 1,000,000 x 20", own, "`pandas.read_csv`", other)
-        own = command_seconds([TREEWISE, "train", path, "--target", "y"], 3, cwd=folder)
+        own = command_seconds([TREEWISE, "train", path, "--target", "y"], 2, cwd=folder)
         compare(
             "`train` on that file",
             own,

@@ -106,8 +106,10 @@ def best_grouping(
     A subset is left in `groups.side`.
     """
     none = (-inf, 0.0, 0.0, 0.0)
+    if rank_at(rows, column, start) == rank_at(rows, column, end - 1):
+        return none
     known_end = first_gap(rows, column, start, end) if rules.fractional else end
-    if known_end == start or rank_at(rows, column, start) == rank_at(rows, column, known_end - 1):
+    if rank_at(rows, column, start) == rank_at(rows, column, known_end - 1):
         return none
     n_groups = _collect(rules, rows, column, start, known_end, node[TOTALS], groups)
     total, slack = groups.total, tolerance(rules, node)

@@ -99,6 +99,19 @@ def pair_purity(rows: Rows, weight: float, amount: float) -> float:
 
 
 @inline
+def squares_scale(rules: Rules, total_weight: float, total_amount: float) -> float:
+    """Turns a split's `excess² / (left weight x right weight)` into its gain.
+
+    The excess is the left side's amount beyond its share. Under entropy the result is chi-squared,
+    which is an upper bound on the gain that takes no logarithms.
+    """
+    if not rules.entropy:
+        return 2 * total_weight if rules.n_classes else total_weight
+    share = total_amount / total_weight
+    return total_weight / max(share * (1 - share) * LN2, 1e-100)
+
+
+@inline
 def pair_gain(
     rules: Rules,
     rows: Rows,
@@ -118,13 +131,9 @@ def pair_gain(
         if weight * rest <= 0:
             return 0.0
         excess = amount - weight * (total_amount / total_weight)
-        squares = excess * excess * (total_weight / (weight * rest))
-        if not rules.entropy:
-            return 2 * squares if rules.n_classes else squares
-        # Information gain is at most chi-squared, which takes no logarithms.
-        spread = total_amount * (total_weight - total_amount) / (total_weight * total_weight) * LN2
-        if squares < floor * spread:
-            return squares / spread
+        squares = excess * (excess / (weight * rest)) * squares_scale(rules, total_weight, total_amount)
+        if not rules.entropy or squares < floor:
+            return squares
     return pair_purity(rows, weight, amount) + pair_purity(rows, rest, total_amount - amount) - parent
 
 

@@ -3,7 +3,7 @@
 An *entry* is one row's value in one column, packed in an int64 as `rank | row | class`. The rank is
 the value's position among the column's distinct values (for a category, its code); gaps rank last.
 Each column keeps its entries grouped by open node and sorted within the node, so a node is the same
-`start .. end` in every column.
+`start .. end` in every column. Where a column has one value at a node, only the ranks at its ends are kept.
 
 Where gaps are shared out among branches, one table row becomes several *rows* here, each with a part
 of the weight. They are renumbered on every level.

@@ -1,7 +1,7 @@
 """Move a column's entries from their nodes to those nodes' children, keeping them sorted."""
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.grow.layout import GAP_SHARE, KNOWN, Move, Rows, budget, row_of
+from treewise.grow.layout import COUNT, GAP_SHARE, KNOWN, Move, Rows, budget, rank_at, row_of
 from treewise.jit import inline, u, whole
 
 
@@ -16,44 +16,42 @@ def partition(
     renumbered: Ints,
     cursor: Ints,
 ) -> None:
-    """Write one parent's entries where its open children start in `target`."""
+    """Write a parent's entries where its open children start in `target`. Parents must come in order."""
     first, stop = whole(move.first_child[u(parent)]), whole(move.first_child[u(parent + 1)])
     start, end = whole(move.start[u(parent)]), whole(move.start[u(parent + 1)])
-    if stop - first == 2 and not len(renumbered):
-        _in_two(
-            rows,
-            move.branch,
-            source[start:end],
-            target,
-            whole(move.place[u(first)]),
-            whole(move.place[u(first + 1)]),
-        )
-    elif stop > first:
-        _in_many(
-            rows,
-            move.branch,
-            source[start:end],
-            target,
-            move.place[first:stop],
-            children[first:stop],
-            renumbered,
-            cursor,
-        )
+    entries, place, family = source[start:end], move.place[first:stop], children[first:stop]
+    if rank_at(rows, source, start) == rank_at(rows, source, end - 1):
+        # A column that has stopped varying is never read again beyond its two ends.
+        for child in range(len(place)):
+            if place[u(child)] >= 0:
+                last = whole(place[u(child)]) + whole(family[u(child), COUNT]) - 1
+                target[u(place[u(child)])] = target[u(last)] = entries[0]
+    elif len(place) == 2 and not len(renumbered):
+        _in_two(rows, move.branch, entries, target, whole(place[0]), whole(place[1]))
+    else:
+        _in_many(rows, move.branch, entries, target, place, family, renumbered, cursor)
 
 
 @inline
 def _in_two(rows: Rows, branch: Array, source: Ints, target: Ints, left: int, right: int) -> None:
-    if left < 0 and right < 0:
+    # Every entry is written to each open side, and only the side that takes it moves on, so no jump
+    # depends on the data. A side may thus write one place past its end.
+    if left < 0 or right < 0:
+        at, dropped = max(left, right), whole(right < 0)
+        for position in range(len(source)):
+            entry = target[u(at)] = whole(source[u(position)])
+            at += whole(branch[u(row_of(rows, entry))]) ^ dropped
         return
-    # No jump depends on the data. A leaf's entries all land on the unused last place.
-    left_step, right_step = whole(left >= 0), whole(right >= 0)
-    left, right = (left if left_step else len(target) - 1), (right if right_step else len(target) - 1)
+    first_right = right
     for position in range(len(source)):
-        entry = whole(source[u(position)])
+        entry = target[u(left)] = target[u(right)] = whole(source[u(position)])
         goes_right = whole(branch[u(row_of(rows, entry))])
-        target[u(left ^ ((left ^ right) & -goes_right))] = entry
-        left += left_step & ~goes_right
-        right += right_step & goes_right
+        left += 1 - goes_right
+        right += goes_right
+    position = 0
+    while not branch[u(row_of(rows, whole(source[u(position)])))]:
+        position += 1
+    target[u(first_right)] = source[u(position)]
 
 
 @inline

@@ -2,8 +2,10 @@
 
 NumPy sorts integers with vector instructions, so each value becomes one integer: as much of an
 order-preserving key as fits, then the row and the class. Values whose keys differ only in the part
-that was cut off are put in order afterwards.
+that was cut off are put in order afterwards. Columns of small whole numbers are sorted by counting.
 """
+
+import numpy as np
 
 from treewise.arrays import Array, Ints
 from treewise.grow.layout import CONSTANT, NUMBERS, Rows, budget, rank_at
@@ -12,16 +14,50 @@ from treewise.jit import inline, u, whole
 
 _LARGEST = 2**63 - 1
 _INFINITY = 0x7FF << 52
+# How far a column has come.
+FINISHED, UNSORTED, WHOLE_KEYS, TRUNCATED = range(4)
+COUNTED_VALUES = 2048
 
 
 @budget.kernel
-def pack(rows: Rows, labels: Array, low_bits: int, columns: Ints, keys: Ints, lossless: Ints) -> int:
+def count_sort(
+    rows: Rows, labels: Array, columns: Ints, spare: Ints, kind: Ints, counts: Ints, state: Ints
+) -> None:
+    """Finish the columns that hold only small whole numbers, which are their own ranks."""
+    gap = min(len(counts) - 1, rows.gap_rank, len(labels))
+    for position in range(len(columns)):
+        column, values = columns[position], columns[position].view(np.float64)
+        offset, state[position] = gap // 2 if kind[position] == NUMBERS else 0, FINISHED
+        for slot in range(gap + 1):
+            counts[u(slot)] = 0
+        for row in range(len(labels)):
+            value = float(values[u(row)])
+            if value == value and not (-offset <= value < gap - offset and value == whole(value)):
+                state[position] = UNSORTED
+                break
+            slot = spare[u(row)] = whole(value) + offset if value == value else gap
+            counts[u(slot)] += 1
+        if state[position] == FINISHED:
+            start = 0
+            for slot in range(gap + 1):
+                counts[u(slot)], start = start, start + whole(counts[u(slot)])
+            for row in range(len(labels)):
+                slot = whole(spare[u(row)])
+                high = (rows.gap_rank if slot == gap else slot) << rows.rank_shift
+                column[u(counts[u(slot)])] = high | (row << rows.class_bits) | whole(labels[u(row)])
+                counts[u(slot)] += 1
+
+
+@budget.kernel
+def pack(rows: Rows, labels: Array, low_bits: int, columns: Ints, keys: Ints, state: Ints) -> int:
     """Replace float64 bit patterns by sortable integers, keeping each whole key in `keys`.
 
     Return the position of a column that holds an infinite value, or -1.
     """
     low_mask = (1 << low_bits) - 1
     for position in range(len(columns)):
+        if state[position] == FINISHED:
+            continue
         column, key_of = columns[position], keys[position]
         cut_off, infinite = 0, False
         for row in range(len(labels)):
@@ -34,20 +70,24 @@ def pack(rows: Rows, labels: Array, low_bits: int, columns: Ints, keys: Ints, lo
             column[u(row)] = (key & ~low_mask) | (row << rows.class_bits) | whole(labels[u(row)])
         if infinite:
             return position
-        lossless[position] = (cut_off & low_mask) == 0
+        state[position] = TRUNCATED if cut_off & low_mask else WHOLE_KEYS
     return -1
 
 
 @budget.kernel
-def rank(
-    rows: Rows, n_rows: int, low_bits: int, columns: Ints, keys: Ints, lossless: Ints, kind: Ints
-) -> None:
+def rank(rows: Rows, n_rows: int, low_bits: int, columns: Ints, keys: Ints, state: Ints, kind: Ints) -> None:
     """Replace the keys of sorted columns by ranks, and mark the columns that never vary."""
     for position in range(len(columns)):
         column = columns[position][:n_rows]
-        _rank_column(
-            rows, low_bits, column, keys[position], lossless[position] != 0, kind[position] == NUMBERS
-        )
+        if state[position] != FINISHED:
+            _rank_column(
+                rows,
+                low_bits,
+                column,
+                keys[position],
+                state[position] == WHOLE_KEYS,
+                kind[position] == NUMBERS,
+            )
         if rank_at(rows, column, 0) == rank_at(rows, column, n_rows - 1):
             kind[position] = CONSTANT
 

@@ -12,6 +12,7 @@ from treewise.grow.layout import (
     MERIT,
     NUMBERS,
     SPLIT_INFO,
+    TOTALS,
     WEIGHT,
     Columns,
     Level,
@@ -65,10 +66,67 @@ def advance(
             found = (-inf, 0.0, 0.0, 0.0)
             if kind == NUMBERS:
                 start, end = whole(level.start[u(node)]), whole(level.start[u(node + 1)])
-                found = best_threshold(
+                found = _search(
                     rules, rows, column, start, end, level.nodes[u(index)], to_beat[u(node)], scratch
                 )
             _record(rules, found, feature, node, to_beat, findings)
+
+
+@inline
+def _search(
+    rules: Rules,
+    rows: Rows,
+    column: Ints,
+    start: int,
+    end: int,
+    node: Floats,
+    to_beat: float,
+    scratch: Floats,
+) -> tuple[float, float, float, float]:
+    """`best_threshold`. The commonest rules go in as constants, so that their compiled copy is leaner."""
+    limited = rules.min_leaf > 1 or rules.min_weight > 0 or rules.min_cases > 0 or rules.scale_min_cases
+    plain = not (limited or rules.cut_penalty or rules.fractional or rules.every_column or len(rows.weight))
+    if not plain or rules.n_classes != 2:
+        return best_threshold(rules, rows, column, start, end, node, to_beat, scratch)
+    rows = Rows(
+        1,
+        rows.row_mask,
+        rows.rank_shift,
+        rows.gap_rank,
+        rows.gap_branch,
+        rows.weight[:0],
+        rows.target,
+        rows.part,
+        rows.origin,
+        rows.xlogx,
+    )
+    if rules.entropy:
+        return best_threshold(
+            _plain_rules(True), rows, column, start, end, node[: TOTALS + 2], to_beat, scratch
+        )
+    return best_threshold(_plain_rules(False), rows, column, start, end, node[: TOTALS + 2], to_beat, scratch)
+
+
+@inline
+def _plain_rules(entropy: bool) -> Rules:
+    return Rules(
+        n_classes=2,
+        entropy=bool(entropy),
+        gain_ratio=False,
+        multiway=False,
+        fractional=False,
+        min_split=2,
+        min_leaf=1,
+        min_weight=0.0,
+        min_cases=0.0,
+        scale_min_cases=False,
+        cut_penalty=0.0,
+        level_penalty=0.0,
+        must_gain=False,
+        patient_weight=inf,
+        every_column=False,
+        show_working=False,
+    )
 
 
 @budget.kernel

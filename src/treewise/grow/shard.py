@@ -81,13 +81,17 @@ class Shard:
         low_bits = rows.class_bits + n_rows.bit_length()
         size = min(max(_CACHED_CELLS // n_rows, 1), len(owned))
         keys = entries[-1:] if size == 1 else np.empty((size, n_rows), np.int64)
-        lossless = np.empty(size, np.int64)
+        counts = np.empty(presort.COUNTED_VALUES, np.int64)
         for start in range(0, len(owned), size):
             batch = slice(start, min(start + size, len(owned)))
-            if (infinite := presort.pack(rows, labels, low_bits, entries[batch], keys, lossless)) >= 0:
+            columns, kind = entries[batch], self._columns.kind[batch]
+            state = np.empty(len(kind), np.int64)
+            presort.count_sort(rows, labels, columns, keys[0], kind, counts, state)
+            if (infinite := presort.pack(rows, labels, low_bits, columns, keys, state)) >= 0:
                 raise infinite_value(features.schema.names[owned[start + infinite]])
-            entries[batch, :n_rows].sort(axis=1)
-            presort.rank(rows, n_rows, low_bits, entries[batch], keys, lossless, self._columns.kind[batch])
+            for position in np.flatnonzero(state != presort.FINISHED):
+                columns[position, :n_rows].sort()
+            presort.rank(rows, n_rows, low_bits, columns, keys, state, kind)
 
     def root(self) -> Floats:
         nodes = np.zeros((1, node_width(self._rules)))
@@ -158,7 +162,7 @@ class Shard:
 
 
 def _entry_space(n_columns: int, n_rows: int) -> Ints:
-    # One spare column to partition into, and one spare place in each for the entries of leaves.
+    # One spare column to partition into, and one spare place in each for writing past the end.
     return np.empty((n_columns + 1, n_rows + 1), np.int64)
 
 

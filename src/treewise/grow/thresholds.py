@@ -18,6 +18,7 @@ from treewise.grow.criteria import (
     pair_gain,
     purity,
     side_terms,
+    squares_scale,
     sum_terms,
     tolerance,
     xlogx,
@@ -45,7 +46,7 @@ SCRATCH_ROWS = _PREFIX + MAX_BLOCKS + 2
 # A search gives up on gains this many tolerances below the best known. The margin is wide, so that
 # which near-ties it sees does not depend on which other columns share its thread.
 MARGIN = 1000.0
-_WALKED_WHOLE = 40
+_WALKED_WHOLE = 64
 
 
 @inline
@@ -236,6 +237,7 @@ def _walk(
     best_cut, best_weight = -1, 0.0
     if is_pair(rules):
         amount, total_amount = float(left[AMOUNT]), float(total[AMOUNT])
+        average, scale = total_amount / total_weight, squares_scale(rules, total_weight, total_amount)
         for cut in range(start + 1, end + 1):
             entry = whole(column[u(cut - 1)])
             one = weight_of(rows, entry)
@@ -243,6 +245,10 @@ def _walk(
             amount += one * (
                 float(entry & 1) if rules.n_classes else float(rows.target[u(row_of(rows, entry))]) - mean
             )
+            # Most cuts fail this test, which takes no division or logarithm.
+            excess = amount - weight * average
+            if excess * (excess * scale) < best * (weight * (total_weight - weight)):
+                continue
             if entry >> rows.rank_shift != rank_at(rows, column, cut):
                 gain = pair_gain(rules, rows, weight, amount, total_weight, total_amount, parent, best)
                 if gain > best + slack and cut >= first:

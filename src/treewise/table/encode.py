@@ -78,9 +78,8 @@ def encode_training(table: Any, categorical: Categorical = None) -> Features:
     for position, name in enumerate(names):
         cells = frame.cells(position)
         if cells.kind == "category" or position in chosen:
-            categories, codes = sorted_categories(cells, name)
+            categories, data[position] = sorted_categories(cells, name, np.float32)
             columns.append(Column(name, "category", categories))
-            data[position] = _recode(codes, np.arange(len(categories)))
         else:
             columns.append(Column(name, cells.kind))
             data[position] = cells.data
@@ -119,8 +118,8 @@ def categorical_positions(categorical: Categorical, names: Sequence[str]) -> set
     return positions
 
 
-def sorted_categories(cells: Cells, name: str) -> tuple[tuple[Value, ...], Ints]:
-    """The values that occur, sorted, and each row's position among them (-1 for a gap)."""
+def sorted_categories(cells: Cells, name: str, dtype: Any = np.int32) -> tuple[tuple[Value, ...], Array]:
+    """The values that occur, sorted, and each row's position among them: -1 for a gap, or as a float NaN."""
     cells = _as_categories(cells)
     occurs = np.zeros(len(cells.distinct) + 1, dtype=bool)
     occurs[cells.data] = True
@@ -131,12 +130,13 @@ def sorted_categories(cells: Cells, name: str) -> tuple[tuple[Value, ...], Ints]
     if np.inf in present or -np.inf in present:
         raise infinite_value(name)
     categories = tuple(sorted(present))
-    if categories == tuple(cells.distinct):
-        return categories, cells.data
-    code = {value: position for position, value in enumerate(categories)}
-    return categories, np.array([*(code.get(value, -1) for value in cells.distinct), -1], np.int32)[
+    code, gap = (
+        dict(zip(categories, range(len(categories)), strict=True)),
+        -1 if dtype is np.int32 else np.nan,
+    )
+    return categories, np.array([*(code.get(value, gap) for value in cells.distinct), gap], dtype).take(
         cells.data
-    ]
+    )
 
 
 def infinite_value(name: str) -> TreewiseError:
@@ -169,7 +169,7 @@ def _as_categories(cells: Cells) -> Cells:
 
 def _recode(codes: Ints, encoded: Any) -> Array:
     """Look each code up in `encoded`; -1 gives NaN. float32 holds every code below the category limit."""
-    recoded: Array = np.append(encoded, np.nan).astype(np.float32)[codes]
+    recoded: Array = np.append(encoded, np.nan).astype(np.float32).take(codes)
     return recoded
 
 

@@ -201,10 +201,11 @@ def _pandas_cells(series: Any) -> Cells:
         return _array_cells(
             series.to_numpy(f"{dtype.kind}8") if whole else series.to_numpy(float, na_value=np.nan)
         )
+    if dtype.name == "category":
+        distinct = [_plain(value) for value in dtype.categories.tolist()]
+        return Cells("category", series.array.codes.astype(np.intp), _one_type(distinct))
     with _single_values():
         codes, distinct = series.factorize()
-    if dtype.name == "category":
-        return Cells("category", codes, _one_type([_plain(value) for value in distinct.tolist()]))
     return _typed(codes, distinct.tolist())
 
 

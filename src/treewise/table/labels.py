@@ -21,7 +21,7 @@ def encode_target(y: Any, task: Task, n_rows: int) -> tuple[Target, Array]:
         return Target(name), _numbers(cells, name)
     classes, codes = sorted_categories(cells, name)
     limits.check_limit(len(classes), limits.MAX_CLASSES, f"classes in {name!r}", "Is this a regression?")
-    return Target(name, classes), codes.astype(np.int32)
+    return Target(name, classes), codes
 
 
 def target_cells(y: Any, n_rows: int) -> Cells:
@@ -52,9 +52,9 @@ def _numbers(cells: Cells, name: str) -> Floats:
     except ValueError as error:
         raise TreewiseError(f"Regression needs numbers, but {name!r} holds text ({error}).") from None
     numbers = np.asarray(data, dtype=np.float64)
-    if not (np.abs(numbers) < 1e150).all():
+    if not (np.abs(numbers) < 1e140).all():
         raise TreewiseError(
-            f"The target {name!r} holds an infinite value, or one too large to square (1e150)."
+            f"The target {name!r} holds an infinite value, or one too large to square (1e140)."
         )
     return numbers
 
