@@ -9,7 +9,8 @@ from typing import Any
 def seconds(work: Callable[[], Any], budget: float = 1.0, least: int = 1) -> float | None:
     """The best of as many runs as fit in `budget` seconds; None if the work declines by returning None."""
     times: list[float] = []
-    while len(times) < least or sum(times) < budget:
+    deadline = time.perf_counter() + budget
+    while len(times) < least or time.perf_counter() < deadline:
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)

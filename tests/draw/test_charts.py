@@ -11,7 +11,8 @@ from sklearn.metrics import confusion_matrix
 import treewise as tw
 from treewise.assess.importance import gain_importances
 from treewise.assess.scores import evaluate
-from treewise.draw.charts import chart_svg, confusion_shown
+from treewise.draw.canvas import chart_svg
+from treewise.draw.charts import confusion_shown
 
 
 @pytest.fixture

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from treewise.words import plural as plural
-from treewise.words import printable as printable
+from treewise.words import printable
 
 _GUTTER = "  "
 

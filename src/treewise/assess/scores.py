@@ -8,13 +8,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.assess.display import Block, Printable, plural
+from treewise.assess.display import Block, Printable
 from treewise.errors import TreewiseError
 from treewise.table.encode import match_categories
 from treewise.table.labels import encode_target, encode_weights
 from treewise.table.schema import Target, Task, Value, show_value
 from treewise.tree.model import Model, model_of
 from treewise.tree.predict import features_for, predict_encoded
+from treewise.words import plural
 
 Method = Literal["holdout", "test-file", "cv", "training", "given"]
 

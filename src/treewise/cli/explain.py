@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treewise.assess.display import aside, plural
+from treewise.assess.display import aside
 from treewise.assess.explain import explain as explain_rows
 from treewise.cli import terminal
 from treewise.cli.options import OUTPUT, Data, ModelFile, Whole
@@ -15,6 +15,7 @@ from treewise.errors import TreewiseError
 from treewise.output import check_outputs
 from treewise.table.read import read
 from treewise.tree.modelfile import load_model
+from treewise.words import plural
 
 
 def explain(

@@ -6,13 +6,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treewise.assess.display import Block, Cell, Span, Table, aside, heading, plural
+from treewise.assess.display import Block, Cell, Span, Table, aside, heading
 from treewise.cli import terminal
 from treewise.cli.options import COLUMNS, Data, Json, Name, Names
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, read_training
 from treewise.table import roles
 from treewise.table.clues import identifier_reason
 from treewise.table.read import Reading
+from treewise.words import plural
 
 _EXAMPLES_WIDTH = 40
 

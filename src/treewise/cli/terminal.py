@@ -14,7 +14,8 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from treewise.assess.display import Block, Line, Span, lay_out, printable
+from treewise.assess.display import Block, Line, Span, lay_out
+from treewise.words import printable
 
 # Stand-ins for the glyphs that we draw with, on a console that lacks them.
 _ASCII = {

@@ -152,6 +152,7 @@ def grow(
 def render(trained: Trained) -> dict[str, bytes]:
     """Each file's name and content."""
     from treewise.draw import charts
+    from treewise.draw.canvas import chart_svg
     from treewise.draw.picture import plot_tree
     from treewise.report import render_report
 
@@ -161,7 +162,7 @@ def render(trained: Trained) -> dict[str, bytes]:
     texts = {
         MODEL: dumps(model),
         PICTURE: plot_tree(model).svg,
-        CHARTS[evaluation.task]: charts.chart_svg(plot, evaluation),
+        CHARTS[evaluation.task]: chart_svg(plot, evaluation),
         REPORT: render_report(
             model,
             evaluation,

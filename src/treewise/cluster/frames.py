@@ -14,8 +14,8 @@ from treewise.cluster.crew import Crew
 from treewise.cluster.parts import Parts, PredictedParts
 from treewise.cluster.table import HeldTable, check_room
 from treewise.errors import TreewiseError
-from treewise.table.encode import Features, refuse_repeats
-from treewise.table.frames import Cells, Frame, cells_of, is_dask
+from treewise.table.encode import Features
+from treewise.table.frames import Cells, Frame, cells_of, is_dask, refuse_repeats
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for
 

@@ -9,7 +9,6 @@ from treewise.assess import display
 from treewise.assess.importance import gain_importances
 from treewise.assess.scores import Evaluation
 from treewise.draw.canvas import axes_for, literal, name_axes, width_of
-from treewise.draw.canvas import chart_svg as chart_svg
 from treewise.errors import TreewiseError
 from treewise.export.diagram import palette
 from treewise.export.diagram.typeset import ems, shorten, wrap

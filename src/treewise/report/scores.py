@@ -5,7 +5,8 @@ from math import ceil, isnan
 
 from treewise.assess.display import figure, percent
 from treewise.assess.scores import Evaluation
-from treewise.draw.charts import POOLED, chart_svg, confusion_shown, largest_count, plot_predictions
+from treewise.draw.canvas import chart_svg
+from treewise.draw.charts import POOLED, confusion_shown, largest_count, plot_predictions
 from treewise.export.diagram.typeset import ems, shorten
 from treewise.report.markup import Html, bar, image, join, panel, table, tag
 from treewise.tree import wording

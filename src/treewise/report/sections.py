@@ -7,7 +7,8 @@ import numpy as np
 
 from treewise.assess.display import percent
 from treewise.assess.importance import gain_importances
-from treewise.draw.charts import chart_svg, plot_pruning
+from treewise.draw.canvas import chart_svg
+from treewise.draw.charts import plot_pruning
 from treewise.export.diagram.typeset import shorten
 from treewise.report.markup import Html, bar, image, panel, table, tag
 from treewise.settings import Settings

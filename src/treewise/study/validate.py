@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from treewise.arrays import Array
-from treewise.assess.display import plural
 from treewise.assess.importance import MAX_PERMUTED_ROWS, permutation_importances
 from treewise.assess.scores import Evaluation, Method, Outcomes, naive_guess, outcomes_of, score
 from treewise.errors import TreewiseError
@@ -21,6 +20,7 @@ from treewise.table.schema import Target, Task, show_value
 from treewise.train import fit
 from treewise.tree.model import Model
 from treewise.tree.predict import features_for, predict_encoded
+from treewise.words import plural
 
 DEFAULT_TEST_SIZE = 0.2
 DEFAULT_FOLDS = 5

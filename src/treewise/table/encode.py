@@ -13,8 +13,7 @@ import numpy as np
 from treewise import limits
 from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError, suggestion
-from treewise.table.frames import Cells, Frame, cells_of
-from treewise.table.frames import refuse_repeats as refuse_repeats
+from treewise.table.frames import Cells, Frame, cells_of, refuse_repeats
 from treewise.table.schema import Column, Kind, Schema, Value, show_value
 
 Categorical = str | Iterable[str | int | bool] | None

@@ -50,7 +50,3 @@ def listing(items: Sequence[str], total: int | None = None) -> str:
     """The first few of `total` items, and a count of the rest."""
     hidden = (total or len(items)) - len(items[:SHOWN])
     return ", ".join(items[:SHOWN]) + (f" and {hidden:,} more" if hidden else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from treewise.errors import TreewiseError
-from treewise.table.read.account import counted, quoted
+from treewise.table.read.account import quoted
 from treewise.table.read.grid import Grid, by_position
+from treewise.words import plural
 
 SIGNATURE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 
@@ -54,8 +55,8 @@ def _row(tokens: list[str], zeros: list[str | None], line: int) -> list[str | No
     if tokens[:1] != ["{"]:
         if len(tokens) != len(zeros):
             raise TreewiseError(
-                f"Line {line} has {counted(len(tokens), 'value')}, but the file declares "
-                f"{counted(len(zeros), 'attribute')}. Write ? for a missing value, and quote one with spaces."
+                f"Line {line} has {plural(len(tokens), 'value')}, but the file declares "
+                f"{plural(len(zeros), 'attribute')}. Write ? for a missing value, and quote one with spaces."
             )
         return list(map(_value, tokens))
     row = list(zeros)

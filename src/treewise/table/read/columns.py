@@ -10,7 +10,7 @@ import polars as pl
 from treewise.arrays import Ints
 from treewise.errors import TreewiseError
 from treewise.table.read import kinds
-from treewise.table.read.account import SHOWN, counted, listing, quoted
+from treewise.table.read.account import SHOWN, listing, quoted
 from treewise.table.read.categories import clean_categories, match_categories, report_gaps
 from treewise.table.read.cells import GAPS, is_gap_among_values, tidy
 from treewise.table.read.dates import read_dates, whole_days
@@ -18,6 +18,7 @@ from treewise.table.read.grid import Grid, Request
 from treewise.table.read.numbers import EXACT_WHOLE, NumberReader, code_reason, narrowed
 from treewise.table.read.parsed import Parsed
 from treewise.table.schema import Column
+from treewise.words import plural
 
 # Beside 1,2,3 a cell such as 1,2 is a list of answers too, and beside 2012-13, 2011-12 is a season.
 _LOOKALIKES = r"^(\d+(,\d+){2,}|\d{4}[-/]\d\d)$"
@@ -125,7 +126,7 @@ class Typist:
             kind = "numbers" if is_number else "dates"
             remedy = " To read the column as categories, pass --categorical." if self._known is None else ""
             account.note(
-                f"Read {counted(len(rows), 'cell')} as missing, because the others are {kind}: "
+                f"Read {plural(len(rows), 'cell')} as missing, because the others are {kind}: "
                 f"{self._places(cells, rows)}.{remedy}",
                 name,
             )

@@ -11,11 +11,12 @@ import polars as pl
 from treewise import limits
 from treewise.arrays import Bools, Ints
 from treewise.errors import TreewiseError
-from treewise.table.read.account import SHOWN, Account, counted, listing, quoted
+from treewise.table.read.account import SHOWN, Account, listing, quoted
 from treewise.table.read.cells import is_gap_among_values, is_number, tidy
 from treewise.table.read.header import Row, Top, usual_width
 from treewise.table.read.options import ReadOptions
 from treewise.table.read.style import NO_STYLE, Style
+from treewise.words import plural
 
 _FOOTER_ROWS = 12
 _TOTAL = re.compile(
@@ -103,7 +104,7 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
     if options.header_row is None and first > blank:
         title = quoted(next(filter(str.strip, rows[blank])))
         account.note(
-            f"Skipped {counted(first, 'line')} above the table, starting {title}. "
+            f"Skipped {plural(first, 'line')} above the table, starting {title}. "
             "If that is wrong, pass --header-row."
         )
     body = [row for row in rows[start : start + 100] if any(map(str.strip, row))]
@@ -149,7 +150,7 @@ def trimmed_grid(cells: pl.DataFrame, widths: Ints, layout: Layout, request: Req
     if len(footer := _footer(cells, keep, widths < needed, request.categories)):
         first = quoted(next(filter(None, _texts(cells, footer[0]))))
         account.note(
-            f"Skipped {counted(len(footer), 'line')} below the table, from line {lines[footer[0]]}: {first}."
+            f"Skipped {plural(len(footer), 'line')} below the table, from line {lines[footer[0]]}: {first}."
         )
         keep[footer] = False
     if any(header) and len(header) > 1 and len(repeats := _rows_equal_to(cells, header)):
@@ -161,11 +162,11 @@ def trimmed_grid(cells: pl.DataFrame, widths: Ints, layout: Layout, request: Req
         raise _ragged(lines[ragged], int(widths[ragged][0]), len(header))
     if request.keep_empty_rows and len(written := _meant_empty(empty, widths, needed, keep, footer)):
         account.note(
-            f"Kept {counted(len(written), 'row')} with every cell empty, from line {lines[written[0]]}."
+            f"Kept {plural(len(written), 'row')} with every cell empty, from line {lines[written[0]]}."
         )
         keep[written] = True
     if skipped := np.count_nonzero(~keep[empty]):
-        account.guess(f"Skipped {counted(int(skipped), 'empty line')}.")
+        account.guess(f"Skipped {plural(int(skipped), 'empty line')}.")
     grid = Grid(
         header, cells if cells.width == len(header) else _without_overflow(cells, header, lines), lines
     )
@@ -189,14 +190,14 @@ def _without_overflow(cells: pl.DataFrame, header: Row, lines: Ints) -> pl.DataF
 
 
 def _ragged(lines: Ints, found: int, expected: int) -> TreewiseError:
-    others = f" {counted(len(lines) - 1, 'later line')} also differ." if len(lines) > 2 else ""
+    others = f" {plural(len(lines) - 1, 'later line')} also differ." if len(lines) > 2 else ""
     remedy = (
         "Put quotes around any cell that holds the delimiter, or check --delimiter and --header-row."
         if found > expected
         else "Add the missing cells, or pass --pad-rows if they are the last ones of the row."
     )
     return TreewiseError(
-        f"Line {lines[0]} has {counted(found, 'cell')}, but the table has {counted(expected, 'column')}."
+        f"Line {lines[0]} has {plural(found, 'cell')}, but the table has {plural(expected, 'column')}."
         f"{others} {remedy}"
     )
 

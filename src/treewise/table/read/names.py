@@ -7,9 +7,10 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from treewise.errors import TreewiseError
-from treewise.table.read.account import Account, counted, listing
+from treewise.table.read.account import Account, listing
 from treewise.table.read.cells import folded_name, tidy
 from treewise.table.read.grid import Grid, Request
+from treewise.words import plural
 
 # What pandas calls a column that had no name.
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
@@ -93,7 +94,7 @@ def by_order(names: dict[int, str], layouts: Sequence[Sequence[str]], account: A
         if len(names) > len(layouts[0]):
             return names
         raise TreewiseError(
-            f"The file has {counted(len(names), 'column')} and no header, but the model was trained on "
+            f"The file has {plural(len(names), 'column')} and no header, but the model was trained on "
             f"{listing([repr(name) for name in layouts[0]])}. Give those in order, or add a header."
         )
     if list(layout) != list(names.values()):
