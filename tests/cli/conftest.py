@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pytest
 
 from treewise.cli.app import run
-from treewise.draw import charts
 
 
 @dataclass
@@ -57,7 +56,7 @@ def refused(cli):
 @pytest.fixture
 def no_charts(monkeypatch):
     """Charts take most of a small run's time."""
-    monkeypatch.setattr(charts, "chart_svg", lambda *_: "<svg/>")
+    monkeypatch.setattr("treewise.draw.canvas.chart_svg", lambda *_: "<svg/>")
     monkeypatch.setattr("treewise.report.render_report", lambda *_, **__: "<html/>")
 
 

@@ -14,13 +14,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from treewise.cli.app import run
-from treewise.draw import charts
 
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(charts, "chart_svg", lambda *_: "<svg/>")
+    monkeypatch.setattr("treewise.draw.canvas.chart_svg", lambda *_: "<svg/>")
 
     def call(*arguments, status=0):
         actual = run([str(argument) for argument in arguments])

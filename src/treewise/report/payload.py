@@ -78,5 +78,5 @@ def _column(column: Column, gain: float) -> dict[str, Any]:
 def _packed(array: Array) -> list[str]:
     """A byte for each entry, and a float64 for each that is not a small whole number. Nothing is lost."""
     small = (array >= 0) & (array < _LARGE) & (array == np.floor(array))
-    parts = np.where(small, array, _LARGE).astype(np.uint8), array[~small].astype("<f8")
+    parts = np.where(small, array, np.uint8(_LARGE)).astype(np.uint8), array[~small].astype("<f8")
     return [b64encode(part.tobytes()).decode() for part in parts]
