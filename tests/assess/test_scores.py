@@ -24,7 +24,7 @@ def test_class_scores_match_sklearn(seed):
     model = tw.TreeClassifier(algorithm="cart", max_depth=3).fit(X[:60], y[:60])
     result, predicted = tw.evaluate(model, X, y, sample_weight=weights), model.predict(X)
     precision, recall, *_ = metrics.precision_recall_fscore_support(
-        y, predicted, sample_weight=weights, zero_division=np.nan
+        y, predicted, sample_weight=weights, zero_division=np.nan, average=None
     )
     counted = slice(None) if weights is None else weights > 0
     assert result.accuracy == pytest.approx(metrics.accuracy_score(y, predicted, sample_weight=weights))

@@ -3,8 +3,9 @@
 from math import inf
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.grow.categories import Groups, best_grouping
+from treewise.grow.categories import best_grouping
 from treewise.grow.criteria import ROUNDING, add_entries, purity, sum_terms
+from treewise.grow.groups import Groups
 from treewise.grow.layout import (
     CATEGORIES,
     COST,

@@ -1,17 +1,11 @@
-"""The best split on one category column at one node: a branch for each value, or two subsets.
-
-A *group* is the node's entries that share one category; the gaps form a last group.
-"""
+"""The best split on one category column at one node: a branch for each value, or two subsets."""
 
 from math import inf
 from typing import NamedTuple
 
-import numpy as np
-
 from treewise.arrays import Floats, Ints
 from treewise.grow.criteria import (
     WEIGHT_SLACK,
-    add_entries,
     bit_price,
     fill,
     is_pair,
@@ -24,6 +18,7 @@ from treewise.grow.criteria import (
     tolerance,
     xlogx,
 )
+from treewise.grow.groups import Groups, collect
 from treewise.grow.layout import (
     AMOUNT,
     COST,
@@ -32,13 +27,10 @@ from treewise.grow.layout import (
     WEIGHT,
     Rows,
     Rules,
-    class_of,
-    first_at_rank,
     first_gap,
     rank_at,
-    weight_of,
 )
-from treewise.grow.ordering import sort_by
+from treewise.grow.ordering import order_by
 from treewise.grow.thresholds import MARGIN
 from treewise.jit import inline, jitable, u, whole
 
@@ -49,43 +41,6 @@ _MOST_EXHAUSTED = 12
 _MOST_ORDERS = 8
 _POWER_STEPS = 6
 _CLIMBS = 4
-
-
-class Groups(NamedTuple):
-    """Scratch space. A *cell* is one class's weight in one group, or a group's AMOUNT."""
-
-    start: Ints  # each group's first entry, then the end of the last
-    weight: Floats
-    first_cell: Ints
-    cell_slot: Ints
-    cell_amount: Floats
-    side: Ints  # the best subset found: 1 for the groups on the left
-    trial: Ints  # the subset being tried
-    order: Ints
-    key: Floats
-    left: Floats  # sums
-    total: Floats  # sums over all groups
-
-
-def group_space(n_entries: int, n_categories: int, n_sums: int) -> Groups:
-    size = min(n_entries, n_categories + 1) + 1
-    cells = min(n_entries, size * n_sums) + 1
-    start, first_cell, side, trial, order = np.empty((5, size), np.int64)
-    weight, key = np.empty((2, size))
-    left, total = np.empty((2, n_sums))
-    return Groups(
-        start,
-        weight,
-        first_cell,
-        np.empty(cells, np.int64),
-        np.empty(cells),
-        side,
-        trial,
-        order,
-        key,
-        left,
-        total,
-    )
 
 
 class Sides(NamedTuple):
@@ -101,17 +56,12 @@ class Sides(NamedTuple):
 def best_grouping(
     rules: Rules, rows: Rows, column: Ints, start: int, end: int, node: Floats, to_beat: float, groups: Groups
 ) -> tuple[float, float, float, float]:
-    """A finding: merit, gain, split information and the number of groups.
-
-    A subset is left in `groups.side`.
-    """
+    """A finding: merit, gain, split information and detail. A subset is left in `groups.side`."""
     none = (-inf, 0.0, 0.0, 0.0)
-    if rank_at(rows, column, start) == rank_at(rows, column, end - 1):
-        return none
     known_end = first_gap(rows, column, start, end) if rules.fractional else end
     if rank_at(rows, column, start) == rank_at(rows, column, known_end - 1):
         return none
-    n_groups = _collect(rules, rows, column, start, known_end, node[TOTALS], groups)
+    n_groups = collect(rules, rows, column, start, known_end, node[TOTALS], groups)
     total, slack = groups.total, tolerance(rules, node)
     terms = float(node[TERMS]) if known_end == end else sum_terms(rules, rows, total)
     parent = purity(rules, rows, terms, total[0])
@@ -136,45 +86,8 @@ def best_grouping(
                 on_left += groups.weight[group] * groups.side[group]
         if not rules.multiway:
             split_info -= xlogx(rows, on_left) + xlogx(rows, total[0] - on_left)
-    return min(gain, float(node[COST])) - penalty, gain, split_info, float(n_groups)
-
-
-@inline
-def _collect(
-    rules: Rules, rows: Rows, column: Ints, start: int, end: int, mean: float, groups: Groups
-) -> int:
-    sums, n_groups, n_cells = groups.left, 0, 0
-    fill(sums, 0.0)
-    fill(groups.total, 0.0)
-    while start < end:
-        stop = first_at_rank(rows, column, start + 1, end, rank_at(rows, column, start) + 1)
-        groups.start[u(n_groups)], groups.first_cell[u(n_groups)] = start, n_cells
-        first_cell = n_cells
-        if is_pair(rules):
-            add_entries(rules, rows, column, start, stop, mean, 1.0, sums)
-            groups.total[1] += sums[1]
-            groups.cell_slot[u(n_cells)], sums[1] = AMOUNT, 0.0
-            n_cells += 1
-        else:
-            weight = 0.0
-            for position in range(start, stop):
-                entry = whole(column[u(position)])
-                slot, one = 1 + class_of(rows, entry), weight_of(rows, entry)
-                groups.cell_slot[u(n_cells)] = slot
-                n_cells += whole(sums[u(slot)] == 0 and one > 0)
-                sums[u(slot)] += one
-                weight += one
-            sums[0] = weight
-        for cell in range(first_cell, n_cells):
-            slot = whole(groups.cell_slot[u(cell)])
-            groups.cell_amount[u(cell)] = sums[u(slot)]
-            groups.total[u(slot)] += sums[u(slot)]
-            sums[u(slot)] = 0.0
-        groups.weight[u(n_groups)] = sums[0]
-        groups.total[0] += sums[0]
-        start, n_groups, sums[0] = stop, n_groups + 1, 0.0
-    groups.start[u(n_groups)], groups.first_cell[u(n_groups)] = end, n_cells
-    return n_groups
+    own_branch = rank_at(rows, column, known_end - 1) == rows.gap_rank
+    return min(gain, float(node[COST])) - penalty, gain, split_info, 1.0 if own_branch else 0.0
 
 
 @inline
@@ -338,9 +251,7 @@ def _best_prefix(
     rules: Rules, rows: Rows, groups: Groups, n_groups: int, terms: float, parent: float, slack: float
 ) -> float:
     """Try each prefix of the groups in order of their keys, and make the best the trial."""
-    for group in range(n_groups):
-        groups.order[u(group)] = group
-    sort_by(groups.order[:n_groups], groups.key, whole(0), whole(-1))
+    order_by(groups.key[:n_groups], groups.order, groups.trial)
     sides, best, best_size = _all_right(groups, terms), -inf, 0
     for size in range(1, n_groups):
         sides = _move(rules, rows, groups, sides, whole(groups.order[u(size - 1)]), 1)

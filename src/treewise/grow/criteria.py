@@ -67,12 +67,12 @@ def sum_terms(rules: Rules, rows: Rows, sums: Floats) -> float:
 
 
 @inline
-def side_terms(rules: Rules, rows: Rows, left: Floats, total: Floats) -> tuple[float, float]:
-    """`sum_terms` of the left side and of the rest."""
+def side_terms(rules: Rules, rows: Rows, left: Floats, through: Floats, total: Floats) -> tuple[float, float]:
+    """`sum_terms` of the left side, and of all that follows `through`."""
     left_terms, right_terms = 0.0, 0.0
     for slot in range(1, len(left)):
         left_terms += term(rules, rows, left[u(slot)])
-        right_terms += term(rules, rows, total[u(slot)] - left[u(slot)])
+        right_terms += term(rules, rows, total[u(slot)] - through[u(slot)])
     return left_terms, right_terms
 
 
@@ -138,6 +138,12 @@ def pair_gain(
 
 
 @inline
+def amount_of(rules: Rules, rows: Rows, entry: int, mean: float) -> float:
+    """What an entry adds to the AMOUNT, for each unit of its weight."""
+    return float(entry & 1) if rules.n_classes else float(rows.target[u(row_of(rows, entry))]) - mean
+
+
+@inline
 def add_entries(
     rules: Rules, rows: Rows, column: Ints, start: int, end: int, mean: float, scale: float, sums: Floats
 ) -> float:
@@ -164,7 +170,7 @@ def add_entries(
     else:
         for position in range(start, end):
             entry = whole(column[u(position)])
-            one, residual = weight_of(rows, entry), float(rows.target[u(row_of(rows, entry))]) - mean
+            one, residual = weight_of(rows, entry), amount_of(rules, rows, entry, mean)
             weight += one
             amount += one * residual
             other += one * residual * residual

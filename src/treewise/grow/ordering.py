@@ -1,7 +1,42 @@
-"""An in-place sort for kernels, which may not allocate."""
+"""In-place sorts for kernels, which may not allocate."""
 
-from treewise.arrays import Array, Ints
+from treewise.arrays import Array, Floats, Ints
 from treewise.jit import inline, jitable, u, whole
+
+
+@jitable
+def order_by(keys: Floats, order: Ints, ends: Ints) -> None:
+    """Write the positions of `keys`, smallest first, into `order`. `ends` is scratch.
+
+    They are dealt into as many equal ranges as there are keys, which leaves little to compare.
+    """
+    size, lowest, highest = len(keys), keys[0], keys[0]
+    for item in range(size):
+        lowest, highest, ends[u(item)] = min(lowest, keys[u(item)]), max(highest, keys[u(item)]), 0
+    scale = (size - 1) / max(highest - lowest, 1e-290)
+    for item in range(size):
+        ends[u(_part(keys[u(item)], lowest, scale, size))] += 1
+    start = 0
+    for part in range(size):
+        ends[u(part)], start = start, start + whole(ends[u(part)])
+    for item in range(size):
+        part = _part(keys[u(item)], lowest, scale, size)
+        order[u(ends[u(part)])] = item
+        ends[u(part)] += 1
+    position = 1
+    while position < size:
+        key = keys[u(order[u(position)])]
+        if key < keys[u(order[u(position - 1)])]:
+            part = _part(key, lowest, scale, size)
+            position = whole(ends[u(part)])
+            sort_by(order[ends[u(part - 1)] if part else 0 : position], keys, whole(0), whole(-1))
+        position += 1
+
+
+@inline
+def _part(key: float, lowest: float, scale: float, size: int) -> int:
+    place = (key - lowest) * scale
+    return whole(place) if 0 <= place < size else size - 1  # a key that is not finite stays in bounds
 
 
 @jitable

@@ -3,10 +3,12 @@
 from math import inf
 
 from treewise.arrays import Floats, Ints
-from treewise.grow.categories import Groups, best_grouping
+from treewise.grow.categories import best_grouping
+from treewise.grow.criteria import tolerance
+from treewise.grow.groups import Groups
 from treewise.grow.layout import (
-    CATEGORIES,
     CONSTANT,
+    COST,
     DETAIL,
     GAIN,
     MERIT,
@@ -38,10 +40,11 @@ def advance(
     renumbered: Ints,
     cursor: Ints,
     scratch: Floats,
+    groups: Groups,
     to_beat: Floats,
     findings: Floats,
 ) -> None:
-    """Partition every column, and search the number columns. At the root, `move` has no parents.
+    """Partition every column, and search it. At the root, `move` has no parents.
 
     `to_beat` gets the best merit at each open node, below which later columns need not look.
     """
@@ -63,12 +66,15 @@ def advance(
                     parent += 1
                 partition(rows, move, parent, level.nodes, before, column, renumbered, cursor)
                 parent += 1
-            found = (-inf, 0.0, 0.0, 0.0)
-            if kind == NUMBERS:
-                start, end = whole(level.start[u(node)]), whole(level.start[u(node + 1)])
-                found = _search(
-                    rules, rows, column, start, end, level.nodes[u(index)], to_beat[u(node)], scratch
-                )
+            start, end = whole(level.start[u(node)]), whole(level.start[u(node + 1)])
+            found, record, best = (-inf, 0.0, 0.0, 0.0), level.nodes[u(index)], float(to_beat[u(node)])
+            varies = kind != CONSTANT and rank_at(rows, column, start) != rank_at(rows, column, end - 1)
+            # After a perfect split, a later column could at best tie.
+            if varies and best < record[COST] - tolerance(rules, record) / 2:
+                if kind == NUMBERS:
+                    found = _search(rules, rows, column, start, end, record, best, scratch)
+                else:
+                    found = best_grouping(rules, rows, column, start, end, record, best, groups)
             _record(rules, found, feature, node, to_beat, findings)
 
 
@@ -127,35 +133,6 @@ def _plain_rules(entropy: bool) -> Rules:
         every_column=False,
         show_working=False,
     )
-
-
-@budget.kernel
-def search_categories(
-    rules: Rules,
-    rows: Rows,
-    columns: Columns,
-    level: Level,
-    groups: Groups,
-    to_beat: Floats,
-    findings: Floats,
-) -> None:
-    """Search the category columns. A finding's detail is 1 where gaps need a branch of their own."""
-    for position in range(len(columns.kind)):
-        column = columns.entries[columns.slot[position]]
-        for node in range(len(level.open) if columns.kind[position] == CATEGORIES else 0):
-            start, end = whole(level.start[u(node)]), whole(level.start[u(node + 1)])
-            merit, gain, split_info, _ = best_grouping(
-                rules, rows, column, start, end, level.nodes[u(level.open[u(node)])], to_beat[u(node)], groups
-            )
-            own_branch = not rules.fractional and rank_at(rows, column, end - 1) == rows.gap_rank
-            _record(
-                rules,
-                (merit, gain, split_info, 1.0 if own_branch else 0.0),
-                columns.first + position,
-                node,
-                to_beat,
-                findings,
-            )
 
 
 @inline

@@ -11,7 +11,7 @@ import numpy as np
 from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError
 from treewise.grow import branching, presort, search
-from treewise.grow.categories import group_space
+from treewise.grow.groups import group_space
 from treewise.grow.layout import CATEGORIES, NUMBERS, TOTALS, WEIGHT, Columns, Level, Move, Rows, Rules
 from treewise.grow.partition import share_rows
 from treewise.grow.thresholds import SCRATCH_ROWS
@@ -57,6 +57,7 @@ class Shard:
             owned.start, kind, np.arange(len(owned) + 1), _entry_space(len(owned), n_rows)
         )
         self._scratch = np.empty((SCRATCH_ROWS, node_width(rules) - WEIGHT))
+        self._groups = group_space(n_rows, self._most_categories, self._scratch.shape[1])
         self._cursor = np.empty(2 * (schema.most_categories if rules.multiway else 0) + 8, np.int64)
         self._load(features, owned)
         self._sort(features, owned)
@@ -114,12 +115,10 @@ class Shard:
             renumbered,
             self._cursor,
             self._scratch,
+            self._groups,
             to_beat,
             findings,
         )
-        if self._most_categories:
-            self._groups = group_space(self._n_rows, self._most_categories, self._scratch.shape[1])
-            search.search_categories(rules, rows, columns, level, self._groups, to_beat, findings)
 
     def _share_rows(self, move: Move, level: Level) -> Ints:
         rows, sample, n_rows = self._rows, self._sample, int(level.start[-1])

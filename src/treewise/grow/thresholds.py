@@ -1,7 +1,8 @@
 """The best threshold on one number column at one node.
 
 Every threshold is a candidate, but most are ruled out a block at a time: one quick pass sums each
-block, and only the blocks whose best possible gain could win are walked entry by entry.
+block, and only the blocks whose best possible gain could win are walked entry by entry. A block is
+stretched to the end of its last value, and that stretch holds no threshold, so it is never walked.
 """
 
 from math import inf, log2, sqrt
@@ -10,6 +11,7 @@ from treewise.arrays import Floats, Ints
 from treewise.grow.criteria import (
     WEIGHT_SLACK,
     add_entries,
+    amount_of,
     bit_price,
     copy,
     fill,
@@ -32,17 +34,19 @@ from treewise.grow.layout import (
     Rows,
     Rules,
     class_of,
+    first_at_rank,
     first_gap,
     rank_at,
-    row_of,
     weight_of,
 )
 from treewise.jit import inline, u, whole
 
 MAX_BLOCKS = 1024
-# Rows of the scratch array of sums. Row `_PREFIX + b` holds the sums before block b.
+# Rows of the scratch array of sums. Row `_PREFIX + b` holds the sums before block b, and row
+# `_ENDS + b` holds where that block ends and the gain of a cut there.
 _GAPS, _KNOWN, _PREFIX = range(3)
-SCRATCH_ROWS = _PREFIX + MAX_BLOCKS + 2
+_ENDS = _PREFIX + MAX_BLOCKS + 1
+SCRATCH_ROWS = _ENDS + MAX_BLOCKS
 # A search gives up on gains this many tolerances below the best known. The margin is wide, so that
 # which near-ties it sees does not depend on which other columns share its thread.
 MARGIN = 1000.0
@@ -61,10 +65,7 @@ def best_threshold(
     scratch: Floats,
 ) -> tuple[float, float, float, float]:
     """A finding: merit, gain, split information and detail. The merit is -inf unless it nears `to_beat`."""
-    none = (-inf, 0.0, 0.0, 0.0)
     slack = tolerance(rules, node)
-    if rank_at(rows, column, start) == rank_at(rows, column, end - 1) or to_beat >= node[COST] - slack / 2:
-        return none
     known_end = first_gap(rows, column, start, end)
     total, terms, mean, gaps = node[WEIGHT:], float(node[TERMS]), float(node[TOTALS]), scratch[_GAPS]
     n_gaps = end - known_end
@@ -76,7 +77,6 @@ def best_threshold(
                 scratch[_KNOWN, u(slot)] = total[u(slot)] - gaps[u(slot)]
             total, end, n_gaps = scratch[_KNOWN], known_end, 0
             terms = sum_terms(rules, rows, total)
-    parent = purity(rules, rows, terms, total[0])
     least = _least_weight(rules, total[0])
 
     penalty, best, best_cut, best_weight, best_side = 0.0, -inf, -1, 0.0, 0
@@ -93,12 +93,12 @@ def best_threshold(
         if first > last or floor > node[COST]:
             continue
         gain, cut, weight = _sweep(
-            rules, rows, column, start, first, last, total, mean, parent, floor, slack, scratch
+            rules, rows, column, start, first, last, total, mean, terms, floor, slack, scratch
         )
         if cut >= 0 and (gain > best + slack or (gain >= best - slack and cut < best_cut)):
             best, best_cut, best_weight, best_side = gain, cut, weight, gaps_left
     if best_cut < 0:
-        return none
+        return -inf, 0.0, 0.0, 0.0
     split_info = 0.0
     if rules.every_column:
         split_info = xlogx(rows, node[WEIGHT]) - xlogx(rows, node[WEIGHT] - total[0])
@@ -148,39 +148,45 @@ def _sweep(
     last: int,
     total: Floats,
     mean: float,
-    parent: float,
+    terms: float,
     floor: float,
     slack: float,
     scratch: Floats,
 ) -> tuple[float, int, float]:
     """The best gain above `floor`, its cut (or -1) and its left weight. The left starts as `_PREFIX`."""
-    size, n_blocks = last - start, 1
+    parent = purity(rules, rows, terms, total[0])
+    size, n_blocks, high = last - start, 0, start
     if size > max(_WALKED_WHOLE, 4 * rules.n_classes) and rules.n_classes:
         size = max(whole(sqrt(size)) // 16 * 16, 16, 2 * rules.n_classes, size // MAX_BLOCKS + 1)
-        n_blocks = (last - start + size - 1) // size
-        for block in range(n_blocks):
-            low, high = start + block * size, min(start + (block + 1) * size, last)
-            left = scratch[u(_PREFIX + block + 1)]
-            copy(scratch[u(_PREFIX + block)], left)
+        while high < last:
+            low, high, gain = high, min(high + size, last), -inf
+            rank = rank_at(rows, column, high - 1)
+            if rank == rank_at(rows, column, high):
+                high = first_at_rank(rows, column, high, last, rank + 1)
+            left = scratch[u(_PREFIX + n_blocks + 1)]
+            copy(scratch[u(_PREFIX + n_blocks)], left)
             add_entries(rules, rows, column, low, high, mean, 1.0, left)
-            if high >= first and rank_at(rows, column, high - 1) != rank_at(rows, column, high):
-                floor = max(floor, _gain_at(rules, rows, left, left, total, parent, floor) - MARGIN * slack)
-    best_cut, best_weight = -1, 0.0
-    for block in range(n_blocks):
-        low, high = start + block * size, min(start + (block + 1) * size, last)
-        left = scratch[u(_PREFIX + block)]
-        if high < first or rank_at(rows, column, low) == rank_at(rows, column, high):
-            continue
-        if (
-            n_blocks > 1
-            and _bound(rules, rows, left, scratch[u(_PREFIX + block + 1)], total, parent, floor) < floor
+            if high >= first and rank != rank_at(rows, column, high):
+                gain = _gain_at(rules, rows, left, left, total, parent, floor)
+                floor = max(floor, gain - MARGIN * slack)
+            scratch[u(_ENDS + n_blocks), 0], scratch[u(_ENDS + n_blocks), 1] = high, gain
+            n_blocks += 1
+    best_cut, best_weight, high = -1, 0.0, start
+    for block in range(max(n_blocks, 1)):
+        low, high = high, whole(scratch[u(_ENDS + block), 0]) if n_blocks else last
+        left, after = scratch[u(_PREFIX + block)], scratch[u(_PREFIX + block + 1)]
+        if not n_blocks or (
+            high >= first
+            and rank_at(rows, column, low) != rank_at(rows, column, high - 1)
+            and _bound(rules, rows, left, after, total, parent, floor) >= floor
         ):
-            continue
-        gain, cut, weight = _walk(
-            rules, rows, column, low, high, first, left, total, mean, parent, floor, slack
-        )
-        if cut >= 0:
-            floor, best_cut, best_weight = gain, cut, weight
+            gain, cut, weight = _walk(
+                rules, rows, column, low, min(low + size, high), first, left, total, mean, terms, floor, slack
+            )
+            if cut >= 0:
+                floor, best_cut, best_weight = gain, cut, weight
+        if n_blocks and scratch[u(_ENDS + block), 1] > floor + slack:
+            floor, best_cut, best_weight = float(scratch[u(_ENDS + block), 1]), high, float(after[0])
     return floor, best_cut, best_weight
 
 
@@ -191,8 +197,7 @@ def _gain_at(
     """The gain with `left` on the left and all that follows `through` on the right."""
     if is_pair(rules):
         return pair_gain(rules, rows, left[0], left[AMOUNT], total[0], total[AMOUNT], parent, floor)
-    left_terms, _ = side_terms(rules, rows, left, total)
-    _, right_terms = side_terms(rules, rows, through, total)
+    left_terms, right_terms = side_terms(rules, rows, left, through, total)
     between = 0.0 if rules.entropy else float(through[0] - left[0])
     sides = purity(rules, rows, left_terms, left[0]) + purity(rules, rows, right_terms, total[0] - through[0])
     return sides + between - parent
@@ -228,13 +233,13 @@ def _walk(
     left: Floats,
     total: Floats,
     mean: float,
-    parent: float,
+    terms: float,
     best: float,
     slack: float,
 ) -> tuple[float, int, float]:
     """Move entries left one by one, and score each cut between different values."""
     weight, total_weight = float(left[0]), float(total[0])
-    best_cut, best_weight = -1, 0.0
+    parent, best_cut, best_weight = purity(rules, rows, terms, total_weight), -1, 0.0
     if is_pair(rules):
         amount, total_amount = float(left[AMOUNT]), float(total[AMOUNT])
         average, scale = total_amount / total_weight, squares_scale(rules, total_weight, total_amount)
@@ -242,9 +247,7 @@ def _walk(
             entry = whole(column[u(cut - 1)])
             one = weight_of(rows, entry)
             weight += one
-            amount += one * (
-                float(entry & 1) if rules.n_classes else float(rows.target[u(row_of(rows, entry))]) - mean
-            )
+            amount += one * amount_of(rules, rows, entry, mean)
             # Most cuts fail this test, which takes no division or logarithm.
             excess = amount - weight * average
             if excess * (excess * scale) < best * (weight * (total_weight - weight)):
@@ -254,7 +257,7 @@ def _walk(
                 if gain > best + slack and cut >= first:
                     best, best_cut, best_weight = gain, cut, weight
         return best, best_cut, best_weight
-    left_terms, right_terms = side_terms(rules, rows, left, total)
+    left_terms, right_terms = side_terms(rules, rows, left, left, total) if weight else (0.0, terms)
     for cut in range(start + 1, end + 1):
         entry = whole(column[u(cut - 1)])
         one = weight_of(rows, entry)

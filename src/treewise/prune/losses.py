@@ -31,9 +31,9 @@ def training_sums(tree: Tree) -> Floats:
     if not tree.is_regression:
         return tree.totals
     residual = tree.totals[:, 0] - tree.totals[0, 0]
-    return tree.weight[:, None] * np.column_stack(
-        [np.ones(tree.n_nodes), residual, tree.impurity + residual**2]
-    )
+    means = np.column_stack([np.ones(tree.n_nodes), residual, tree.impurity + residual**2])
+    sums: Floats = tree.weight[:, None] * means
+    return sums
 
 
 def total_weight(tree: Tree, sums: Floats) -> float:

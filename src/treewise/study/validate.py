@@ -115,7 +115,7 @@ def score_sample(
     known = len(model.tree.classes)
     if new := [repr(show_value(label)) for label in evaluation.classes[known:]]:
         labels = ", ".join(new[:5]) + (f" and {len(new) - 5:,} more" if new[5:] else "")
-        count = plural(evaluation.support[known:].sum(), "scored row")
+        count = plural(int(evaluation.support[known:].sum()), "scored row")
         notes.append(f"Counted as wrong: {count} with a label that training never saw ({labels}).")
     return evaluation, notes
 
