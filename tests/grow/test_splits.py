@@ -109,12 +109,15 @@ def test_every_split_is_as_good_as_brute_force(seed):
 @pytest.mark.parametrize(
     "limit", [{"max_depth": 4}, {"max_leaf_nodes": 13}, {"min_impurity_decrease": 0.004}]
 )
-def test_large_nodes_split_as_in_scikit_learn(criterion, n_classes, limit):
+@pytest.mark.parametrize("tied", [False, True])
+def test_large_nodes_split_as_in_scikit_learn(criterion, n_classes, limit, tied):
     random = np.random.default_rng(n_classes)
     X = random.normal(size=(20_000, 6)).astype(np.float32)
     y = np.digitize(
         X[:, :4] @ [1, 0.8, 0.6, 0.4] + random.normal(size=len(X)), np.linspace(-1, 1, n_classes - 1)
     )
+    if tied:  # runs longer than a block, shorter than one, and one long run among distinct values
+        X[:, 0], X[:, 1], X[:, 2] = X[:, 0].round(), X[:, 1].round(2), X[:, 2].clip(0)
     ours, theirs = (tw.TreeClassifier, DecisionTreeClassifier)
     if criterion == "squared_error":
         ours, theirs = (tw.TreeRegressor, DecisionTreeRegressor)
@@ -127,6 +130,25 @@ def test_large_nodes_split_as_in_scikit_learn(criterion, n_classes, limit):
         == ours.get_n_leaves()
         == theirs.get_n_leaves()
     )
+
+
+@pytest.mark.parametrize("n_rows", [600, 30_000])
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+def test_hundreds_of_levels_split_at_the_best_prefix_of_their_means(criterion, n_rows):
+    random = np.random.default_rng(n_rows)
+    codes, weights = random.integers(0, 300, n_rows), random.uniform(0.1, 3, n_rows)
+    y = (random.random(300)[codes] ** 4 > random.random(n_rows)).astype(int)
+    kind = tw.TreeClassifier
+    if criterion == "squared_error":  # skewed, so that many levels share one range of the sort
+        kind, y = tw.TreeRegressor, random.lognormal(0, 3, 300)[codes] + random.normal(size=n_rows)
+    means = np.bincount(codes, y * weights)[codes] / np.bincount(codes, weights)[codes]
+    least = min(
+        sum(cost(y[side], weights[side], criterion) for side in (means <= cut, means > cut))
+        for cut in np.unique(means)
+    )
+    X = pl.DataFrame({"x": codes.astype(str)})
+    tree = kind("cart", criterion=criterion, max_depth=1).fit(X, y, weights).tree_
+    assert tree.impurity[1:] @ tree.weight[1:] == pytest.approx(least, rel=1e-9)
 
 
 def test_subsets_of_many_levels_and_classes_are_nearly_the_best():

@@ -87,8 +87,9 @@ def stops(tree: Tree, features: Features, n_jobs: int | None = None) -> Ints:
     routing.budget.spend(_STEPS_A_CALL + features.n_rows * tree.max_depth / 2)
 
     def descend(part: range) -> None:
+        moving = np.empty(routing.GROUP, np.int64)
         for rows, routes, cells, row_step, slot_step in _blocks(tree, features, part):
-            routing.descend(routes, cells, row_step, slot_step, reached[rows])
+            routing.descend(routes, cells, row_step, slot_step, reached[rows], moving)
 
     if features.n_rows < 2 * _ROWS_A_THREAD:
         descend(range(features.n_rows))

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.jit import Budget, inline, u
+from treewise.jit import Budget, inline, u, whole
 
 budget = Budget()
 
 # `limit` is the threshold. A leaf is its own child and has no value above its limit, so rows rest there.
 STEP = np.dtype([("limit", "f8"), ("child", "i4"), ("slot", "i4")], align=True)
 # Rows walk in groups, a step each in turn, so that the processor overlaps their cache misses.
-_GROUP = 64
+GROUP = 128
 
 
 class Routes(NamedTuple):
@@ -48,20 +48,22 @@ def branch_of(routes: Routes, node: int, value: float) -> int:
 
 
 @budget.kernel
-def descend(routes: Routes, cells: Floats, row_step: int, slot_step: int, reached: Ints) -> None:
-    """Find where each row stops: at a leaf, or at a node that blends it.
+def descend(
+    routes: Routes, cells: Floats, row_step: int, slot_step: int, reached: Ints, moving: Ints
+) -> None:
+    """Find where each row stops: at a leaf, or at a node that blends it. `reached` starts as zeros.
 
-    Row r's value in slot s is `cells[r * row_step + s * slot_step]`.
+    Row r's value in slot s is `cells[r * row_step + s * slot_step]`. `moving` is scratch for a GROUP.
     """
     steps = routes.steps
-    for start in range(0, len(reached), _GROUP):
-        end = min(start + _GROUP, len(reached))
-        for row in range(start, end):
-            reached[u(row)] = 0
-        moved = 1
-        while moved:
-            moved = 0
-            for row in range(start, end):
+    for start in range(0, len(reached), len(moving)):
+        n_moving = min(len(moving), len(reached) - start)
+        for position in range(n_moving):
+            moving[u(position)] = start + position
+        while n_moving:
+            walked, n_moving = n_moving, 0
+            for position in range(walked):
+                row = moving[u(n_moving)] = moving[u(position)]
                 node = reached[u(row)]
                 step = steps[u(node)]
                 value = cells[u(row * row_step + int(step["slot"]) * slot_step)]
@@ -70,7 +72,7 @@ def descend(routes: Routes, cells: Floats, row_step: int, slot_step: int, reache
                     branch = branch_of(routes, node, value)
                     child = step["child"] + branch if branch >= 0 else node
                 reached[u(row)] = child
-                moved |= child ^ node
+                n_moving += whole(child != node)
 
 
 @budget.kernel
