@@ -17,7 +17,8 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from treewise.arrays import Ints
+from treewise import threads
+from treewise.arrays import Array, Ints
 from treewise.errors import TreewiseError
 from treewise.table.read.cells import GAPS, parse_number
 from treewise.table.read.content import Content
@@ -176,12 +177,24 @@ def _number_columns(
 
 def _has_leading_zeros(content: Content, delimiter: str) -> bool:
     """Whether any cell starts as 007 does, which would be lost in a number."""
-    for block in content.blocks(overlap=2):
-        before = block[:-2]
-        starts_cell = (before == ord(delimiter)) | (before == ord("\n")) | (before == ord('"'))
-        if (starts_cell & (block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)).any():
-            return True
-    return False
+
+    def search(blocks: list[Array]) -> bool:
+        for block in blocks:
+            # A loose test comes first, as it takes fewer passes. Line ends and quotes sort below a comma.
+            found = block[:-2] <= ord(",")
+            if delimiter > ",":
+                found |= block[:-2] == ord(delimiter)
+            found &= block[1:-1] == ord("0")
+            found &= block[2:] >= ord("0")
+            at = np.flatnonzero(found)
+            if len(at) and (np.isin(block[at], starts) & (block[at + 2] <= ord("9"))).any():
+                return True
+        return False
+
+    starts = list(f'{delimiter}\n"'.encode())
+    blocks = list(content.blocks(overlap=2))
+    with threads.team(None, len(blocks) // 16) as team:
+        return any(team.map(search, [blocks[part :: team.size] for part in range(team.size)]))
 
 
 def _row_widths(content: Content, skip: int, delimiter: str, cells: pl.DataFrame) -> Ints:
