@@ -118,12 +118,19 @@ def commands(options):
         compare("`train` on penguins", own, "the usual script", other)
 
         table, path = shapes.numbers(1_000_000), Path(folder, "large.csv")
-        pl.from_pandas(shapes.named(table.X).assign(y=table.y)).write_csv(path, float_precision=6)
-        own, other = (seconds(partial(read, path), least=3) for read in (tw.read_table, pd.read_csv))
-        compare("`read_table`, 1,000,000 x 20", own, "`pandas.read_csv`", other)
+        floats = pl.from_pandas(shapes.named(table.X).assign(y=table.y))
+        words = {name: np.where(floats[name] > 0, "high", "low") for name in floats.columns[:5]}
+        for name, frame in (
+            ("whole numbers", floats.select((pl.all() * 10).cast(int))),
+            ("five columns of text", floats.with_columns(**words)),
+            ("decimals", floats),
+        ):
+            frame.write_csv(path, float_precision=6)
+            own, other = (seconds(partial(read, path), least=9) for read in (tw.read_table, pd.read_csv))
+            compare(f"`read_table`, 1,000,000 x 20, {name}", own, "`pandas.read_csv`", other)
         own = command_seconds([TREEWISE, "train", path, "--target", "y"], 2, cwd=folder)
         compare(
-            "`train` on that file",
+            "`train` on that last file",
             own,
             "pandas and scikit-learn",
             command_seconds([*usual, path, "y"], 1, cwd=folder),
