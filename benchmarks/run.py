@@ -4,11 +4,13 @@ python benchmarks/run.py [--data FOLDER] [--only SECTION ...] [--shape TEXT ...]
 """
 
 import argparse
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -36,9 +38,25 @@ def fit(options):
         for depth in (8, None):
             own = seconds(partial(ours, table, depth), least=3)
             plain = seconds(partial(learners.scikit_learn, table, depth))
-            peers = {peer: seconds(partial(learn, table, depth)) for peer, learn in learners.PEERS.items()}
-            best, peer = min((time, peer) for peer, time in peers.items() if time)
+            best, peer = fastest_peer(table, depth)
             row(name, depth or "any", own, times(plain / own), f"{times(best / own)} {peer}")
+
+
+def fastest_peer(table, depth):
+    """Each runs in a process that is stopped once it is far behind, as some would take all the memory."""
+    found = []
+    for peer in learners.PEERS:
+        patience = 2 * min(found)[0] + 10 if found else None
+        with multiprocessing.get_context("spawn").Pool(1) as pool, suppress(multiprocessing.TimeoutError):
+            if time := pool.apply_async(time_peer, (peer, table, depth)).get(patience):
+                found.append((time, peer))
+    return min(found)
+
+
+def time_peer(peer, table, depth):
+    learn = learners.PEERS[peer]
+    learn(shapes.numbers(100), 1)  # so that importing it is not timed
+    return seconds(partial(learn, table, depth))
 
 
 def algorithms(options):
