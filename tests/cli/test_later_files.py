@@ -55,6 +55,14 @@ def test_the_style_is_remembered(predicted, training, options, new, expected):
     assert predicted(training, options, new) == expected
 
 
+@pytest.mark.parametrize(("written", "other"), [("{} kg", "900 g"), ("${}", "€900")])
+def test_another_unit_is_refused(predicted, refused, written, other):
+    new = f"x\n{written.format(20).upper()}\n"
+    assert predicted(lines("x,y\n", written.format), [], new) == ["hi"]
+    Path("new.csv").write_text(f"x\n{other}\n", encoding="utf-8")
+    assert "but the training file had it in" in refused("predict", MODEL, "new.csv")
+
+
 def test_pruning_and_python_keep_the_style(predicted, cli):
     predicted(COMMAS, [], "x;y\n1,250;lo\n")
     cli("prune", MODEL, "--leaves", 2, "--out", "small.json")

@@ -142,5 +142,12 @@ def test_a_late_code_keeps_its_digits(parse, code):
     assert reading.frame["zip"][-1] == code
 
 
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize("cell", ["01234", '"01234"', "0"])
+def test_a_late_zero_is_a_code_only_before_a_digit(parse, delimiter, cell):
+    text = "y,zip,z\n" + "a 01,35004,0x\n" * 20_000 + f"b,{cell},c\n"
+    assert parse(text.replace(",", delimiter)).frame["zip"][-1] == (0 if cell == "0" else "01234")
+
+
 def test_cells_are_as_written(parse, padding):
     assert parse(f"size,colour,label\n{padding}1.50, red ,NA\n").cells.row(-1) == ("1.50", " red ", "NA")

@@ -13,7 +13,7 @@ CODE = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PROMISE = re.compile(r"^print\((.*)\)  # (\S+)$", re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "quickstart-zh.md", "steps.md", "python.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "quickstart-zh.md", "steps.md", "python.md", "../README.md"])
 def test_the_code_runs_and_prints_what_it_says(page, examples, tmp_path, monkeypatch):
     shutil.copytree(examples, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -26,6 +26,6 @@ def test_the_code_runs_and_prints_what_it_says(page, examples, tmp_path, monkeyp
                 PROMISE.sub(lambda found: f"assert str({found[1]}) == {found[2]!r}, {found[1]}", code), names
             )
         else:
-            for line in code.splitlines():
+            for line in (line for line in code.splitlines() if line.startswith("treewise ")):
                 assert run(shlex.split(line)[1:]) == 0, line
     pyplot.close("all")

@@ -64,7 +64,11 @@ def read(
     found = Style.given(options, tuple(names.values()))
     if grid.lines is not None:  # a cluster types Parquet a column at a time, and must make the same model
         found = replace(
-            found, delimiter=grid.delimiter, decimal=account.decimal, date_order=account.date_order
+            found,
+            delimiter=grid.delimiter,
+            decimal=account.decimal,
+            date_order=account.date_order,
+            units=account.units,
         )
     return Reading(
         frame,

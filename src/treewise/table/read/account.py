@@ -19,6 +19,7 @@ class Account:
         # What the file turned out to use, where all its columns agree.
         self.decimal: DecimalMark | None = None
         self.date_order: DateOrder | None = None
+        self.units: dict[str, str] = {}
 
     def guess(self, text: str, column: str | None = None) -> None:
         (self.guesses if column is None else self.column_guesses[column]).append(text)

@@ -113,6 +113,13 @@ class Typist:
             return None  # encoding then reports the text, with the column's name
         if parsed.doubt:
             raise TreewiseError(f"In column {name!r}, {parsed.doubt}")
+        if parsed.unit:
+            account.units[name], trained = parsed.unit, self._style.units.get(name, parsed.unit)
+            if trained.casefold() != parsed.unit.casefold():
+                raise TreewiseError(
+                    f"Column {name!r} is in {quoted(parsed.unit)}, but the training file had it in "
+                    f"{quoted(trained)}. Convert the numbers, and write them with that unit or none."
+                )
         self._na_is_gap |= "NA" in gaps.values()
         report_gaps({gap for cell, gap in gaps.items() if gap and cell not in words}, name, account)
         for guess in parsed.guesses:

@@ -166,6 +166,7 @@ def _in_one_unit(numbers: dict[str, Number], counts: dict[str, int], parsed: Par
         return (number.unit == unit or bare) and number.currency in (currency, "")
 
     if unit or currency:
+        parsed.unit = currency + unit
         cell = next(cell for cell, number in numbers.items() if (number.unit if unit else number.currency))
         tell = parsed.notes if unit else parsed.guesses
         tell.append(f"Read the numbers without their {quoted(unit or currency)}, as in {quoted(cell)}.")

@@ -20,6 +20,7 @@ class Parsed:
     # Why the values cannot be trusted without an option.
     doubt: str | None = None
     date_order: DateOrder | None = None
+    unit: str = ""
 
 
 def translated(cells: pl.Series, meanings: Mapping[str, object], dtype: pl.DataType) -> pl.Series:

@@ -1,7 +1,7 @@
 """How the training file was written. A model keeps this, because a few new rows seldom show it."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from treewise.errors import TreewiseError
@@ -21,6 +21,8 @@ class Style:
     columns: Sequence[str] = ()
     target: str | None = None
     unused: Sequence[str] = ()
+    # By column: the unit or currency written beside its numbers.
+    units: Mapping[str, str] = field(default_factory=dict)
 
     @staticmethod
     def given(options: ReadOptions, columns: Sequence[str]) -> "Style":
@@ -32,8 +34,8 @@ class Style:
         try:
             style = Style(columns=features) if plain is None else Style(**plain)
             ReadOptions(decimal=style.decimal, date_order=style.date_order)
-            "".join([*(style.gaps or ()), *style.columns, *style.unused])
-        except (TypeError, TreewiseError):
+            "".join([*(style.gaps or ()), *style.columns, *style.unused, *style.units.values()])
+        except (TypeError, AttributeError, TreewiseError):
             raise TreewiseError("The model's 'reading' has been edited. Train the model again.") from None
         return style
 
