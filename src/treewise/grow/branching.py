@@ -30,6 +30,7 @@ from treewise.grow.layout import (
     first_gap,
     rank_at,
     row_of,
+    span_of,
 )
 from treewise.jit import inline, jitable, u, whole
 
@@ -56,11 +57,7 @@ def branch_numbers(
         slot = _own_slot(columns, node, NUMBERS)
         if slot < 0:
             continue
-        column, start, end = (
-            columns.entries[u(slot)],
-            whole(level.start[u(position)]),
-            whole(level.start[u(position + 1)]),
-        )
+        column, (start, end) = columns.entries[u(slot)], span_of(level, position)
         family = children[first_child[u(position)] : first_child[u(position + 1)]]
         detail, known_end = whole(node[SPLIT_DETAIL]), first_gap(rows, column, start, end)
         cut = start + (detail >> 1)
@@ -91,11 +88,7 @@ def branch_categories(
         slot = _own_slot(columns, node, CATEGORIES)
         if slot < 0:
             continue
-        column, start, end = (
-            columns.entries[u(slot)],
-            whole(level.start[u(position)]),
-            whole(level.start[u(position + 1)]),
-        )
+        column, (start, end) = columns.entries[u(slot)], span_of(level, position)
         family = children[first_child[u(position)] : first_child[u(position + 1)]]
         if not rules.multiway:
             # Searching the winner again costs less than keeping every column's subset.

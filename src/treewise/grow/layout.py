@@ -113,6 +113,11 @@ class Move(NamedTuple):
 
 
 @inline
+def span_of(level: Level, position: int) -> tuple[int, int]:
+    return whole(level.start[u(position)]), whole(level.start[u(position + 1)])
+
+
+@inline
 def row_of(rows: Rows, entry: int) -> int:
     return (entry >> rows.class_bits) & rows.row_mask
 

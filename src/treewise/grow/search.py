@@ -23,6 +23,7 @@ from treewise.grow.layout import (
     Rules,
     budget,
     rank_at,
+    span_of,
 )
 from treewise.grow.partition import partition
 from treewise.grow.thresholds import best_threshold
@@ -66,7 +67,7 @@ def advance(
                     parent += 1
                 partition(rows, move, parent, level.nodes, before, column, renumbered, cursor)
                 parent += 1
-            start, end = whole(level.start[u(node)]), whole(level.start[u(node + 1)])
+            start, end = span_of(level, node)
             found, record, best = (-inf, 0.0, 0.0, 0.0), level.nodes[u(index)], float(to_beat[u(node)])
             varies = kind != CONSTANT and rank_at(rows, column, start) != rank_at(rows, column, end - 1)
             # After a perfect split, a later column could at best tie.
