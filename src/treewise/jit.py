@@ -163,5 +163,5 @@ def _start_numba() -> Any:
 @cache
 def _announce() -> None:
     _log.warning(
-        "Treewise is compiling its kernels for this machine. This happens once and takes up to 30 s."
+        "Treewise is compiling the kernels that this job needs. It takes up to 30 s, and they are kept."
     )

@@ -59,7 +59,7 @@ def check_outputs(paths: Iterable[AnyPath], inputs: Iterable[AnyPath | None] = (
             )
         if final.stat().st_size and not _is_recorded(final):
             raise TreewiseError(
-                f"{path} already exists, and Treewise did not write it or it has been changed since. "
+                f"{path} already exists, and a treewise command did not write it, or it has changed since. "
                 "Move or delete it, or choose another --out."
             )
 

@@ -92,6 +92,7 @@ def test_files_that_do_not_belong_together(cli):
     }.items():
         for where in ((), ("--workers", 2)):
             assert message in cli("train", pattern, "--target", "y", *where, status=2)[1][0]
+    assert "reads only those" in cli("train", "a4.parquet", "--target", "y", "--workers", 2, status=2)[1][0]
 
 
 def test_an_unreachable_scheduler(cli, files, monkeypatch):

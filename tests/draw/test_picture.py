@@ -111,6 +111,12 @@ def test_a_path_ends_where_the_row_does(algorithm):
         assert f"One row's path. Prediction: {predicted}" in texts(picture.svg)
 
 
+def test_a_mean_is_that_of_the_rows_whatever_the_shrinkage():
+    model = tw.TreeRegressor("cart", shrinkage=50).fit([[1], [2], [3], [4]], [0, 2, 100, 104])
+    means = {text.partition("mean ")[2] for text in texts(model.plot().svg)} - {""}
+    assert set(map(float, means)) == {51.5, 1, 102}
+
+
 def test_regression_weights_fills_and_a_bare_root():
     X, y = pl.DataFrame({"x": [1, 2, None, 8, 9]}), [1e9 + 1, 1e9 + 1, 1e9 + 2.5, 1e9 + 2.5, 1e9 + 2.5]
     model = grow(X, y, "regression", [1, 1, 1, 1, 3], algorithm="cart", missing=7)

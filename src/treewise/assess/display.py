@@ -64,7 +64,7 @@ def percent(share: float, decimals: int = 1) -> str:
         return f"<{step:.{decimals}%}"
     if 1e-12 < 1 - share < step / 2:
         return f">{1 - step:.{decimals}%}"
-    return f"{share:.{decimals}%}"
+    return f"{share:z.{decimals}%}"
 
 
 def figure(number: float, scale: float | None = None) -> str:

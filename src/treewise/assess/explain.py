@@ -141,7 +141,8 @@ def _words(condition: Condition, encoded: float, text: str | None, share: float)
 def _told(tree: Tree, path: RowPath) -> Iterator[Block]:
     scale = sqrt(tree.impurity[0])
     if tree.is_regression:
-        shown, names, verdict, remark = np.array([0]), ["Mean"], figure(path.value[0], scale), ""
+        names = ["Estimate" if tree.shrinkage else "Mean"]
+        shown, verdict, remark = np.array([0]), figure(path.value[0], scale), ""
     else:
         label = tree.classes.index(path.prediction)
         rank = -np.maximum(path.value, tree.value[0]) - (np.arange(len(tree.classes)) == label)

@@ -32,7 +32,7 @@ class ClusterOptions:
     scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None
     """Work on the Dask cluster at this address, such as tcp://host:8786. DATA must be Parquet."""
     workers: Annotated[Whole | None, Parameter(validator=validators.Number(gte=1), metavar="N")] = None
-    """Start a cluster of N processes on this machine, and work on that."""
+    """Start a cluster of N processes on this machine, and work on that. DATA must be Parquet."""
 
     def __post_init__(self) -> None:
         if self.scheduler is not None and self.workers is not None:

@@ -77,7 +77,7 @@ def _outcome(tree: Tree, line: text.Line) -> str:
     if line.outcome:
         return text.ARROW + line.outcome
     if tree.is_regression:
-        return f" … mean {wording.prediction_text(tree, line.node)}"
+        return f" … about {wording.prediction_text(tree, line.node)}"
     return f" … mostly {wording.name_text(tree.classes[tree.totals[line.node].argmax()])}"
 
 

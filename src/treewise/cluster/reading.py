@@ -28,6 +28,12 @@ def parquet_files(source: str) -> ParquetFiles:
         raise TreewiseError(
             f"There is no file {source}. A cluster reads Parquet files, as in 'data/*.parquet'."
         )
+    with paths[0].open("rb") as file:
+        if file.read(4) != b"PAR1":
+            raise TreewiseError(
+                f"{paths[0]} is not a Parquet file, and a cluster reads only those. "
+                "Convert it, or leave out --workers and --scheduler."
+            )
     return ParquetFiles.of(paths)
 
 

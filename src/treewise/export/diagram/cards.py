@@ -157,7 +157,7 @@ class Dealer:
         facts = [plural(tree.rows[node], "row")]
         if tree.is_regression:
             spread = self.number(sqrt(tree.impurity[node]))
-            facts[0] += f" · ± {spread}" if kind == "leaf" else f" · mean {self.number(tree.value[node, 0])}"
+            facts[0] += f" · ± {spread}" if kind == "leaf" else f" · mean {self.number(tree.totals[node, 0])}"
         elif kind == "leaf":
             facts[0] += f" · {percent(tree.totals[node, tree.label[node]] / tree.weight[node])}"
         if tree.is_weighted:

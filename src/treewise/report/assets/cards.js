@@ -69,7 +69,7 @@ function nodeCard(tree, node) {
   }
   const facts = [counted(tree.rows[node], "row", "rows")];
   if (leaf) facts.push(quality(tree, node));
-  else if (tree.regression) facts.push(`mean ${roughNumber(tree, tree.value(node)[0])}`);
+  else if (tree.regression) facts.push(`mean ${roughNumber(tree, totals[0])}`);
   card.append(
     shareBar(tree, tree.regression ? tree.value(node) : totals.map((total) => total / weight)),
     element("small", facts.join(" · ")),
