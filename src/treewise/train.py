@@ -59,7 +59,12 @@ def training_set(
         features = X if isinstance(X, Features) else encode_training(X, settings.categorical_features)
         source, n_rows = LocalSource(features, settings.n_jobs), features.n_rows
     target, encoded = encode_target(y, task, n_rows)
-    return TrainingSet(source, target, encoded, encode_weights(sample_weight, n_rows), validation)
+    weights = encode_weights(sample_weight, n_rows)
+    if weights is not None and float(weights.sum()) * float(np.ptp(encoded)) ** 2 > 1e300:
+        raise TreewiseError(
+            "The weights times the squared targets are too large to add up. Scale either down."
+        )
+    return TrainingSet(source, target, encoded, weights, validation)
 
 
 def fit(

@@ -147,3 +147,8 @@ def test_targets_near_a_billion_with_a_small_spread():
 def test_an_infinite_value_is_refused_by_name(sign):
     with pytest.raises(tw.TreewiseError, match="'b' holds an infinite value"):
         tw.TreeClassifier().fit(pl.DataFrame({"a": [1.0, 2.0], "b": [1.0, sign * np.inf]}), [0, 1])
+
+
+def test_weights_and_targets_that_overflow_together_are_refused():
+    with pytest.raises(tw.TreewiseError, match="too large to add up"):
+        tw.TreeRegressor("cart").fit([[0], [1]], [1e139, 9e139], [1e40, 1e40])

@@ -75,3 +75,18 @@ def test_a_joblib_worker_keeps_to_its_share(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     with threads.team(None, 8) as team:
         assert team.size == 1
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_first_perfect_column_wins_under_lopsided_weights(n_jobs):
+    model = tw.TreeRegressor("cart", n_jobs=n_jobs)
+    assert model.fit({"a": ["p", "q"], "b": [0.0, 1.0]}, [14.0, 8.0], [4, 8e5]).tree_.feature[0] == 0
+
+
+def test_weights_beyond_an_integer_compiled_and_uncompiled(monkeypatch):
+    random = np.random.default_rng(2)
+    X, y, trees = {"x": random.integers(0, 20, 80).astype(str)}, random.integers(0, 7, 80), []
+    for mode in ("always", "never"):
+        monkeypatch.setattr(jit, "_forced", mode)
+        trees.append(tw.TreeClassifier("cart", max_depth=1).fit(X, y, np.full(80, 1e20)).tree_)
+    assert_same_tree(*trees)

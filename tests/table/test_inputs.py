@@ -111,3 +111,15 @@ def test_regression_whose_last_branch_is_empty():
     model = tw.TreeRegressor("id3").fit(X, [0, 1, 10, 13, 13])
     assert model.tree_.weight[-1] == 0
     assert model.predict({"first": "q", "second": "z"}) == pytest.approx([12])
+
+
+@pytest.mark.parametrize("kind", [pd.Categorical, lambda values: pd.Series(values, dtype="category")])
+def test_pandas_categories_that_were_filtered_out_do_not_count(kind):
+    def filtered(*values):
+        return kind(["?", *values, "?"])[1:-1]
+
+    X = pd.DataFrame({"x": [1.0, 2.0, 3.0, 4.0]})
+    model = tw.TreeClassifier("cart").fit(X, filtered(1, 2, 10, 10))
+    assert model.classes_.tolist() == [1, 2, 10]
+    assert model.predict(pd.DataFrame({"x": filtered("1", "4")})).tolist() == [1, 10]
+    assert tw.TreeRegressor("cart").fit(X, filtered("1", "2", "3", "5")).predict(X).tolist() == [1, 2, 3, 5]

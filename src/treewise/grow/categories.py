@@ -140,9 +140,9 @@ def _best_subset(
         return _exhaust(rules, rows, groups, n_groups, terms, parent, slack)
     # Otherwise try a few orders: along the groups' first principal component, then by single classes,
     # as many as the node has rows to pay for.
-    affordable = max(whole(groups.total[0] / groups.first_cell[u(n_groups)]), 1)
+    affordable = max(whole(min(groups.total[0] / groups.first_cell[u(n_groups)], _MOST_ORDERS)), 1)
     best, slot = -inf, AMOUNT if is_pair(rules) else heaviest
-    for attempt in range(1 if ordered else 1 + min(n_present, affordable, _MOST_ORDERS)):
+    for attempt in range(1 if ordered else 1 + min(n_present, affordable)):
         while attempt > 1:
             slot = slot % (len(groups.total) - 1) + 1
             if groups.total[u(slot)] > 0:

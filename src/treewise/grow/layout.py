@@ -39,7 +39,7 @@ AMOUNT = 2
 OPEN, PURE, TOO_DEEP, TOO_SMALL, NO_SPLIT, SMALL_GAIN = range(6)
 
 # A column's best split at a node is `findings[:, column, node]`.
-MERIT = 0  # gain less any penalty; -inf where there is no split, or none that can win
+MERIT = 0  # gain (at most COST) less any penalty; -inf where there is no split, or none that can win
 GAIN = 1  # the fall in COST
 SPLIT_INFO = 2  # weight x the entropy of the branch sizes
 DETAIL = (

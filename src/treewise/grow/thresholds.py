@@ -103,7 +103,7 @@ def best_threshold(
     if rules.every_column:
         split_info = xlogx(rows, node[WEIGHT]) - xlogx(rows, node[WEIGHT] - total[0])
         split_info -= xlogx(rows, best_weight) + xlogx(rows, total[0] - best_weight)
-    return best - penalty, best, split_info, float(2 * (best_cut - start) + best_side)
+    return min(best, float(node[COST])) - penalty, best, split_info, float(2 * (best_cut - start) + best_side)
 
 
 @inline

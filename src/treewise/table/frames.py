@@ -202,11 +202,20 @@ def _pandas_cells(series: Any) -> Cells:
             series.to_numpy(f"{dtype.kind}8") if whole else series.to_numpy(float, na_value=np.nan)
         )
     if dtype.name == "category":
-        distinct = [_plain(value) for value in dtype.categories.tolist()]
-        return Cells("category", series.array.codes.astype(np.intp), _one_type(distinct))
+        return _categorical_cells(getattr(series, "array", series))
     with _single_values():
         codes, distinct = series.factorize()
     return _typed(codes, distinct.tolist())
+
+
+def _categorical_cells(array: Any) -> Cells:
+    """pandas keeps categories whose rows were filtered out, and those must not decide the type."""
+    codes, distinct = array.codes.astype(np.intp), array.categories
+    occurs = np.zeros(len(distinct) + 1, dtype=bool)
+    occurs[codes] = True
+    if not (used := occurs[:-1]).all():
+        codes, distinct = np.append(np.cumsum(used) - 1, -1).take(codes), distinct[used]
+    return Cells("category", codes, _one_type([_plain(value) for value in distinct.tolist()]))
 
 
 def _array_cells(array: Array) -> Cells:
