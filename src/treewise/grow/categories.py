@@ -35,7 +35,7 @@ from treewise.grow.thresholds import MARGIN
 from treewise.jit import inline, jitable, u, whole
 
 # Every subset is tried for this many groups, and for up to _MOST_EXHAUSTED in a node that has a row
-# for every few subsets, so that the search costs no more than reading the rows.
+# for every few subsets, so that the search stays in proportion to the rows.
 _ALWAYS_EXHAUSTED = 8
 _MOST_EXHAUSTED = 12
 _MOST_ORDERS = 8
@@ -56,7 +56,10 @@ class Sides(NamedTuple):
 def best_grouping(
     rules: Rules, rows: Rows, column: Ints, start: int, end: int, node: Floats, to_beat: float, groups: Groups
 ) -> tuple[float, float, float, float]:
-    """A finding: merit, gain, split information and detail. A subset is left in `groups.side`."""
+    """A finding: merit, gain, split information and detail. The column must vary at the node.
+
+    A subset is left in `groups.side`.
+    """
     none = (-inf, 0.0, 0.0, 0.0)
     known_end = first_gap(rows, column, start, end) if rules.fractional else end
     if rank_at(rows, column, start) == rank_at(rows, column, known_end - 1):

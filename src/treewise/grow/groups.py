@@ -12,8 +12,9 @@ from treewise.grow.criteria import add_entries, amount_of, fill, is_pair
 from treewise.grow.layout import AMOUNT, Rows, Rules, class_of, first_at_rank, rank_at, weight_of
 from treewise.jit import inline, u, whole
 
-# From this many entries a group, it pays to find each group's end first.
-_LONG_GROUP = 24
+# From this many entries a group, it pays to find each group's end first: with two classes or in
+# regression, and with more classes.
+_LONG_PAIR_GROUP, _LONG_GROUP = 24, 8
 
 
 class Groups(NamedTuple):
@@ -60,7 +61,8 @@ def collect(rules: Rules, rows: Rows, column: Ints, start: int, end: int, mean: 
     """Describe the groups in `start .. end`, and return how many there are."""
     groups.start[0], groups.first_cell[0] = start, 0
     most_groups = min(rank_at(rows, column, end - 1) - rank_at(rows, column, start) + 1, len(groups.weight))
-    if end - start < max(_LONG_GROUP if is_pair(rules) else 8, rules.n_classes) * most_groups:
+    long_group = _LONG_PAIR_GROUP if is_pair(rules) else max(_LONG_GROUP, rules.n_classes)
+    if end - start < long_group * most_groups:
         n_groups = _short_groups(rules, rows, column, start, end, mean, groups)
     else:
         n_groups = _long_groups(rules, rows, column, start, end, mean, groups)

@@ -42,9 +42,7 @@ OPEN, PURE, TOO_DEEP, TOO_SMALL, NO_SPLIT, SMALL_GAIN = range(6)
 MERIT = 0  # gain (at most COST) less any penalty; -inf where there is no split, or none that can win
 GAIN = 1  # the fall in COST
 SPLIT_INFO = 2  # weight x the entropy of the branch sizes
-DETAIL = (
-    3  # thresholds: 2 x entries before the cut, + 1 if gaps join them. Categories: 1 if gaps are a group.
-)
+DETAIL = 3  # thresholds: 2 x entries before the cut, + 1 if gaps join them. Categories: 1 for a gap group.
 FINDING_FIELDS = 4
 
 NUMBERS, CATEGORIES, CONSTANT = range(3)

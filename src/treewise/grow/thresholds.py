@@ -64,7 +64,10 @@ def best_threshold(
     to_beat: float,
     scratch: Floats,
 ) -> tuple[float, float, float, float]:
-    """A finding: merit, gain, split information and detail. The merit is -inf unless it nears `to_beat`."""
+    """A finding: merit, gain, split information and detail. The column must vary at the node.
+
+    The merit is -inf unless it nears `to_beat`.
+    """
     slack = tolerance(rules, node)
     known_end = first_gap(rows, column, start, end)
     total, terms, mean, gaps = node[WEIGHT:], float(node[TERMS]), float(node[TOTALS]), scratch[_GAPS]

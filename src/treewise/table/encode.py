@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from treewise import limits
 from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError, suggestion
-from treewise.table.frames import Cells, Frame, cells_of, refuse_repeats
+from treewise.table.frames import Cells, Frame, cells_of, occurring, refuse_repeats
 from treewise.table.schema import Column, Kind, Schema, Value, show_value
 
 Categorical = str | Iterable[str | int | bool] | None
@@ -120,22 +121,17 @@ def categorical_positions(categorical: Categorical, names: Sequence[str]) -> set
 def sorted_categories(cells: Cells, name: str, dtype: Any = np.int32) -> tuple[tuple[Value, ...], Array]:
     """The values that occur, sorted, and each row's position among them: -1 for a gap, or as a float NaN."""
     cells = _as_categories(cells)
-    occurs = np.zeros(len(cells.distinct) + 1, dtype=bool)
-    occurs[cells.data] = True
-    present = {cells.distinct[position] for position in np.flatnonzero(occurs[:-1]).tolist()}
+    present = set(compress(cells.distinct, occurring(cells.data, len(cells.distinct)).tolist()))
     limits.check_limit(
         len(present), limits.MAX_CATEGORIES, f"categories in {name!r}", "Leave the column out."
     )
     if np.inf in present or -np.inf in present:
         raise infinite_value(name)
     categories = tuple(sorted(present))
-    code, gap = (
-        dict(zip(categories, range(len(categories)), strict=True)),
-        -1 if dtype is np.int32 else np.nan,
-    )
-    return categories, np.array([*(code.get(value, gap) for value in cells.distinct), gap], dtype).take(
-        cells.data
-    )
+    code = dict(zip(categories, range(len(categories)), strict=True))
+    gap = -1 if dtype is np.int32 else np.nan
+    encoded = np.array([*(code.get(value, gap) for value in cells.distinct), gap], dtype)
+    return categories, encoded.take(cells.data)
 
 
 def infinite_value(name: str) -> TreewiseError:

@@ -34,6 +34,13 @@ class Cells:
         return found
 
 
+def occurring(codes: Array, n_distinct: int) -> Array:
+    """For each of `n_distinct` positions, whether some code names it. A gap's -1 names none."""
+    occurs = np.zeros(n_distinct + 1, dtype=bool)
+    occurs[codes] = True
+    return occurs[:-1]
+
+
 class NestedCellError(TreewiseError, TypeError):
     """A list or a dict in a cell. scikit-learn expects a TypeError."""
 
@@ -211,9 +218,7 @@ def _pandas_cells(series: Any) -> Cells:
 def _categorical_cells(array: Any) -> Cells:
     """pandas keeps categories whose rows were filtered out, and those must not decide the type."""
     codes, distinct = array.codes.astype(np.intp), array.categories
-    occurs = np.zeros(len(distinct) + 1, dtype=bool)
-    occurs[codes] = True
-    if not (used := occurs[:-1]).all():
+    if not (used := occurring(codes, len(distinct))).all():
         codes, distinct = np.append(np.cumsum(used) - 1, -1).take(codes), distinct[used]
     return Cells("category", codes, _one_type([_plain(value) for value in distinct.tolist()]))
 
