@@ -36,10 +36,10 @@ def write_table(folder: Path, n_rows: int, n_columns: int) -> str:
 
 def fit(route: str, pattern: str, workers: int) -> None:
     """In a process of its own: fit from the files twice, and print the second fit's figures."""
-    from treewise import train
     from treewise.cli.cluster import ClusterOptions, hold_dataset
     from treewise.cli.options import ColumnOptions
     from treewise.cli.tables import DEFAULT_FILES, load_dataset
+    from treewise.learn import training as train
     from treewise.settings import Settings
 
     steps: list[tuple] = []
@@ -48,7 +48,7 @@ def fit(route: str, pattern: str, workers: int) -> None:
     log.addHandler(handler)
     log.setLevel(logging.DEBUG)
 
-    def table(crew):
+    def table(pool):
         if route == "frame":
             import dask.dataframe as dd
 
@@ -57,17 +57,17 @@ def fit(route: str, pattern: str, workers: int) -> None:
             frame = dd.read_parquet(pattern)
             return hold(frame.drop(columns="y"), frame["y"])
         arguments = (pattern, ColumnOptions("y"), DEFAULT_FILES)
-        sample = (hold_dataset(crew, *arguments) if crew else load_dataset(*arguments)).sample
+        sample = (hold_dataset(pool, *arguments) if pool else load_dataset(*arguments)).sample
         return sample.X, sample.y
 
     settings = Settings(algorithm="cart", max_depth=DEPTH, n_jobs=2)
     with ExitStack() as stack:
-        if crew := stack.enter_context(ClusterOptions(workers=workers or None).crew(pattern)):
-            stack.enter_context(crew.client.as_current())
+        if pool := stack.enter_context(ClusterOptions(workers=workers or None).pool(pattern)):
+            stack.enter_context(pool.client.as_current())
         for _ in range(2):
             steps.clear()
             started = time.perf_counter()
-            tree = train.fit(*table(crew), settings, "classification").tree
+            tree = train.fit(*table(pool), settings, "classification").tree
             seconds = time.perf_counter() - started
     print(json.dumps({"seconds": seconds, "steps": steps, "tree": tree.threshold.tolist()}))
 

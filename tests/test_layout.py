@@ -9,16 +9,17 @@ import treewise
 LINES = [
     "__init__ __main__",
     "cli estimators",
-    "report cluster",
-    "study",
-    "train draw",
-    "recipe folds prune",
-    "grow",
+    "cluster",
+    "workflow",
+    "present",
+    "learn",
+    "engine",
     "export assess",
+    "files",
     "tree",
     "table",
     "settings limits output jit threads",
-    "errors arrays words",
+    "errors arrays words keywords",
 ]
 DEPTH = {part: depth for depth, line in enumerate(LINES) for part in line.split()}
 PACKAGE = Path(treewise.__file__).parent

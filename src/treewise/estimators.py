@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from treewise import train
 from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError
-from treewise.prune import complexity
+from treewise.learn import training as train
+from treewise.learn.prune import complexity
 from treewise.settings import Settings
 from treewise.table.encode import match_categories
 from treewise.table.frames import as_array, is_dask, library_of
@@ -195,7 +195,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def plot(self, path: str | PathLike[str] | None = None, **options: Any) -> Any:
         """Draw the tree into a .svg, .png or .pdf file. The result shows inline in a notebook."""
-        from treewise.draw.picture import plot_tree
+        from treewise.present.draw.picture import plot_tree
 
         return plot_tree(self.tree_, path, **options)
 

@@ -48,7 +48,7 @@ def u(index: Any) -> Any:
     return index
 
 
-def whole(number: Any) -> int:
+def int64(number: Any) -> int:
     """A number of any type as a signed 64-bit integer; Numba's `int` would keep a narrower type."""
     return int(number)
 
@@ -146,7 +146,7 @@ def _start_numba() -> Any:
 
     options = {"forceinline": True, **_OPTIONS}
     numba.extending.overload(u, jit_options=options)(lambda index: lambda index: np.uint64(index))
-    numba.extending.overload(whole, jit_options=options)(lambda number: lambda number: np.int64(number))
+    numba.extending.overload(int64, jit_options=options)(lambda number: lambda number: np.int64(number))
 
     class Announcer(event.Listener):  # type: ignore[misc]
         def on_start(self, event: Any) -> None:

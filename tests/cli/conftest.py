@@ -56,8 +56,8 @@ def refused(cli):
 @pytest.fixture
 def no_charts(monkeypatch):
     """Charts take most of a small run's time."""
-    monkeypatch.setattr("treewise.draw.canvas.chart_svg", lambda *_: "<svg/>")
-    monkeypatch.setattr("treewise.report.render_report", lambda *_, **__: "<html/>")
+    monkeypatch.setattr("treewise.present.draw.canvas.chart_svg", lambda *_: "<svg/>")
+    monkeypatch.setattr("treewise.present.report.render_report", lambda *_, **__: "<html/>")
 
 
 @pytest.fixture

@@ -235,6 +235,6 @@ def test_nothing_is_written_until_all_is_rendered(refused, tennis, monkeypatch):
     def fail(*_, **__):
         raise TreewiseError("No report.")
 
-    monkeypatch.setattr("treewise.report.render_report", fail)
+    monkeypatch.setattr("treewise.present.report.render_report", fail)
     refused("train", *tennis)
     assert not OUT.exists()

@@ -19,7 +19,7 @@ from treewise.cli.app import run
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("treewise.draw.canvas.chart_svg", lambda *_: "<svg/>")
+    monkeypatch.setattr("treewise.present.draw.canvas.chart_svg", lambda *_: "<svg/>")
 
     def call(*arguments, status=0):
         actual = run([str(argument) for argument in arguments])

@@ -9,12 +9,12 @@ from distributed import Client
 from tables import assert_same_tree, mixed_table
 
 import treewise as tw
-from treewise import train
 from treewise.cli.cluster import hold_dataset
 from treewise.cli.options import ColumnOptions
 from treewise.cli.tables import DEFAULT_FILES, load_dataset
-from treewise.cluster import crew, shards, table
-from treewise.cluster.crew import Crew
+from treewise.cluster import pool, shards, table
+from treewise.cluster.pool import WorkerPool
+from treewise.learn import training as train
 from treewise.settings import Settings
 
 
@@ -30,7 +30,7 @@ def test_a_killed_worker_changes_nothing(client, files, monkeypatch, caplog, ste
         Settings(algorithm="c45", max_depth=5),
     )
     local = load_dataset(files, columns, DEFAULT_FILES).sample
-    remote = hold_dataset(Crew(client), files, columns, DEFAULT_FILES).sample
+    remote = hold_dataset(WorkerPool(client), files, columns, DEFAULT_FILES).sample
     caplog.set_level("WARNING", "treewise")
     victim, calls = min(client.run(os.getpid).values()), []
     original = getattr(shards.ClusterShards, step)
@@ -90,7 +90,7 @@ def test_a_worker_without_treewise(client):
 
 def test_a_lost_connection(client):
     with Client(client.scheduler.address, set_as_default=False) as other:
-        team = Crew(other)
+        team = WorkerPool(other)
     with pytest.raises(tw.TreewiseError, match="scheduler was lost"):
         team.gather([team.submit(int)])
 
@@ -102,14 +102,14 @@ def test_too_little_memory_is_foreseen(client, monkeypatch):
 
 
 def test_memory_that_runs_out_later(client, monkeypatch):
-    team = Crew(client)
+    team = WorkerPool(client)
     with pytest.raises(tw.TreewiseError, match="too little memory"):
         team.gather([team.submit(bytearray, 2**60)])
 
     def status(name):
         return lambda dask_worker: setattr(dask_worker, "status", type(dask_worker.status)[name])
 
-    monkeypatch.setattr(crew, "_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(pool, "_PATIENCE_SECONDS", 0.5)
     with (
         on_one_worker(client, status("paused"), status("running")),
         pytest.raises(tw.TreewiseError, match="too little memory, and has paused"),

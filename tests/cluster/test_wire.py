@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from treewise.cluster import wire
-from treewise.grow import choosing, layout
-from treewise.grow.criteria import ROUNDING, tolerance
+from treewise.engine import choosing, layout
+from treewise.engine.criteria import ROUNDING, tolerance
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from export.engines import run_sqlite
 from export.samples import AWKWARD, COLUMNS, assert_agrees, probe_rows, random_tree
 from sqlglot import exp
 
-from treewise import train
 from treewise.errors import TreewiseError
 from treewise.export import DIALECTS, export
 from treewise.export.sql_dialects import Syntax, chain
+from treewise.learn import training as train
 from treewise.settings import Settings
 from treewise.table.schema import Column
 

@@ -8,7 +8,7 @@ import pytest
 from export.engines import run_dict
 from export.samples import assert_agrees, probe_rows, training_table
 
-from treewise import train
+from treewise.learn import training as train
 from treewise.settings import CHOICES, Settings
 from treewise.tree import modelfile
 

@@ -13,17 +13,17 @@ from cyclopts import Parameter, validators
 from treewise.cli.options import CLUSTER, ColumnOptions, Whole
 from treewise.cli.tables import Dataset, asked_categorical, label_columns, labelled
 from treewise.errors import TreewiseError
-from treewise.study.sample import Sample
-from treewise.table import roles
-from treewise.table.read import ColumnReport, Reading, ReadOptions
-from treewise.table.read.intent import Intent
-from treewise.table.read.parquet import matching_files
-from treewise.table.read.style import Style
+from treewise.files import ColumnReport, Reading, ReadOptions
+from treewise.files.intent import Intent
+from treewise.files.parquet import matching_files
+from treewise.files.style import Style
 from treewise.table.remote import cluster_module
 from treewise.table.schema import Schema, Target
+from treewise.workflow import roles
+from treewise.workflow.sample import Sample
 
 if TYPE_CHECKING:
-    from treewise.cluster.crew import Crew
+    from treewise.cluster.pool import WorkerPool
 
 
 @Parameter(name="*", group=CLUSTER)
@@ -39,14 +39,14 @@ class ClusterOptions:
             raise TreewiseError("Give only one of --scheduler and --workers.")
 
     @contextmanager
-    def crew(self, data: str) -> Iterator["Crew | None"]:
+    def pool(self, data: str) -> Iterator["WorkerPool | None"]:
         """The cluster's workers, or None to work in this process."""
         if self.scheduler is None and self.workers is None:
             yield None
             return
         cluster_module("reading").parquet_files(data)  # a wrong path need not wait for a cluster
         with cluster_module("connect").connect(self.scheduler, self.workers) as client:
-            yield cluster_module("crew").Crew(client)
+            yield cluster_module("pool").WorkerPool(client)
 
 
 NO_CLUSTER = ClusterOptions()
@@ -56,7 +56,7 @@ NO_CLUSTER = ClusterOptions()
 class _HeldDataset(Dataset):
     """`reading` has only the target and the weights, and `selection.X` is on the cluster."""
 
-    crew: "Crew"
+    pool: "WorkerPool"
     reports: list[ColumnReport]
 
     @property
@@ -72,27 +72,27 @@ class _HeldDataset(Dataset):
         if not matching_files(source) and Path(source).suffix.lower() != ".parquet":
             return super().load_like(source, files)
         return hold_labelled(
-            self.crew, source, files, self.style, self.schema, self.target, self.weight, optional=True
+            self.pool, source, files, self.style, self.schema, self.target, self.weight, optional=True
         )
 
 
-def hold_dataset(crew: "Crew", source: str, columns: ColumnOptions, files: ReadOptions) -> Dataset:
+def hold_dataset(pool: "WorkerPool", source: str, columns: ColumnOptions, files: ReadOptions) -> Dataset:
     """As `load_dataset`."""
     from treewise.cluster.reading import ClusterReading
 
     intent = Intent(files, columns.target, asked_categorical(columns.categorical))
-    table = ClusterReading(crew, source, intent)
+    table = ClusterReading(pool, source, intent)
     labels = table.labels(*roles.find_labels(table.names, columns.target, columns.weight))
-    decided = roles.decide(labels, **columns.roles, elsewhere=table)
+    decided = roles.decide(labels, **columns.roles, remote=table)
     table.describe_the_rest()
     selection = replace(replace(decided, features=[]).apply(labels), X=table.hold(decided.features))
     style = Style.given(files, table.names)
     reading = replace(_reading(labels, table.notes, table.categorical), style=style)
-    return _HeldDataset(reading, selection, crew, table.columns)
+    return _HeldDataset(reading, selection, pool, table.columns)
 
 
 def hold_labelled(
-    crew: "Crew",
+    pool: "WorkerPool",
     source: str,
     files: ReadOptions,
     style: Style,
@@ -104,7 +104,7 @@ def hold_labelled(
     """As `read` for a model, and then `labelled`."""
     from treewise.cluster.reading import ClusterReading
 
-    table = ClusterReading(crew, source, Intent(files, schema=schema, model_target=target, style=style))
+    table = ClusterReading(pool, source, Intent(files, schema=schema, model_target=target, style=style))
     labels = table.labels(*label_columns(table.names, source, target.name, weight, optional))
     present = [name for name in schema.names if name in table.names]
     table.load(present)

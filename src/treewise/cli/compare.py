@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from treewise.cli import terminal
 from treewise.cli.options import SCORING, ColumnOptions, CommonOptions, Data, Folds, Json
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, load_dataset
-from treewise.study.compare import compare as compare_algorithms
+from treewise.workflow.compare import compare as compare_algorithms
 
 
 def compare(

@@ -9,9 +9,9 @@ from treewise.cli import terminal
 from treewise.cli.cluster import NO_CLUSTER, ClusterOptions, hold_labelled
 from treewise.cli.options import COLUMNS, Data, Json, ModelFile, Name
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, labelled, style_of, tested_schema
-from treewise.study.validate import score_sample
-from treewise.table.read import read
+from treewise.files import read
 from treewise.tree.modelfile import load_model
+from treewise.workflow.validate import score_sample
 
 
 def evaluate(
@@ -36,11 +36,11 @@ def evaluate(
     loaded = load_model(model)
     truth = replace(loaded.tree.target, name=target or loaded.tree.target.name)
     style = style_of(loaded)
-    with terminal.progress() as progress, cluster.crew(data) as crew:
+    with terminal.progress() as progress, cluster.pool(data) as pool:
         progress("Scoring", None)
         schema, source = tested_schema(loaded.tree), "standard input" if data == "-" else data
-        if crew:
-            sample, notes = hold_labelled(crew, data, files, style, schema, truth, weight)
+        if pool:
+            sample, notes = hold_labelled(pool, data, files, style, schema, truth, weight)
         else:
             reading = read(data, files, schema=schema, model_target=truth, style=style)
             sample, notes = labelled(reading, source, truth.name, weight)

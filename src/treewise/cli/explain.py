@@ -12,8 +12,8 @@ from treewise.cli.options import OUTPUT, Data, ModelFile, Whole
 from treewise.cli.show import draw
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, style_of, tested_schema
 from treewise.errors import TreewiseError
+from treewise.files import read
 from treewise.output import check_outputs
-from treewise.table.read import read
 from treewise.tree.modelfile import load_model
 from treewise.words import plural
 

@@ -10,10 +10,10 @@ from treewise.assess.display import Block, Cell, Span, Table, aside, heading
 from treewise.cli import terminal
 from treewise.cli.options import COLUMNS, Data, Json, Name, Names
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, read_training
-from treewise.table import roles
-from treewise.table.clues import identifier_reason
-from treewise.table.read import Reading
+from treewise.files import Reading
 from treewise.words import plural
+from treewise.workflow import roles
+from treewise.workflow.clues import identifier_reason
 
 _EXAMPLES_WIDTH = 40
 

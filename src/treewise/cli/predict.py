@@ -13,18 +13,18 @@ from treewise.cli.cluster import NO_CLUSTER, ClusterOptions
 from treewise.cli.options import OUTPUT, Data, ModelFile, OutFile
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, style_of, tested_schema
 from treewise.errors import TreewiseError
+from treewise.files import read
+from treewise.files.parquet import ParquetFiles, matching_files
+from treewise.files.style import Style
+from treewise.files.write import predictions_csv, predictions_parquet
 from treewise.output import check_outputs, output_path
-from treewise.study.validate import unseen_notes
 from treewise.table.encode import Features
-from treewise.table.read import read
-from treewise.table.read.parquet import ParquetFiles, matching_files
-from treewise.table.read.style import Style
 from treewise.table.remote import cluster_module
 from treewise.table.schema import show_value
-from treewise.table.write import predictions_csv, predictions_parquet
 from treewise.tree.modelfile import load_model
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for, predict_encoded, predict_value
+from treewise.workflow.validate import unseen_notes
 
 
 def predict(
@@ -59,16 +59,16 @@ def predict(
     job = _Job(
         tree, style_of(loaded), files, proba, as_parquet=out is not None and out.suffix.lower() == ".parquet"
     )
-    with cluster.crew(data) as crew:
+    with cluster.pool(data) as pool:
         with terminal.progress() as progress:
             progress("Predicting", None)
             pieces = (
-                cluster_module("predicting").each_partition(crew, data, job) if crew else [job(data, True)]
+                cluster_module("predicting").each_partition(pool, data, job) if pool else [job(data, True)]
             )
             contents = _with_notes(pieces, tree)
             if out is not None:
                 with output_path(out) as path:
-                    if crew and job.as_parquet:
+                    if pool and job.as_parquet:
                         cluster_module("predicting").join_parquet(contents, path)
                     else:
                         with path.open("wb") as file:

@@ -42,7 +42,7 @@ def show(
 
 
 def draw(tree: Tree, out: Path, **options: Any) -> None:
-    from treewise.draw.picture import plot_tree
+    from treewise.present.draw.picture import plot_tree
 
     format = out.suffix.lower().removeprefix(".")
     if format not in ("svg", "png", "pdf"):

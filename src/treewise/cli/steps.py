@@ -21,9 +21,9 @@ from treewise.cli.options import (
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, load_dataset
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs, write_output
-from treewise.study.steps import steps as work_out
-from treewise.study.steps.worksheet import FORMATS, format_for
-from treewise.table.roles import find_column
+from treewise.workflow.roles import find_column
+from treewise.workflow.steps import steps as work_out
+from treewise.workflow.steps.worksheet import FORMATS, format_for
 
 
 def steps(

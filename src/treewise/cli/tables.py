@@ -8,16 +8,16 @@ from cyclopts import Parameter
 
 from treewise.cli.options import READING, ColumnOptions, CommonOptions
 from treewise.errors import TreewiseError
+from treewise.files import ColumnReport, Reading, ReadOptions, read
+from treewise.files.style import Style
 from treewise.settings import Settings
-from treewise.study.sample import Sample
-from treewise.table import roles
 from treewise.table.encode import encode_training
 from treewise.table.labels import encode_target
-from treewise.table.read import ColumnReport, Reading, ReadOptions, read
-from treewise.table.read.style import Style
 from treewise.table.schema import Schema, Target
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
+from treewise.workflow import roles
+from treewise.workflow.sample import Sample
 
 
 @Parameter(name="*", group=READING)

@@ -27,12 +27,12 @@ from treewise.cli.options import (
 )
 from treewise.cli.tables import DEFAULT_FILES, Dataset, FileOptions, load_dataset
 from treewise.errors import TreewiseError
+from treewise.files import ColumnReport
 from treewise.output import check_outputs, output_path
 from treewise.settings import Settings
-from treewise.study.sample import Sample
-from treewise.study.validate import Validated, validate
-from treewise.table.read import ColumnReport
 from treewise.tree.modelfile import dumps
+from treewise.workflow.sample import Sample
+from treewise.workflow.validate import Validated, validate
 
 MODEL, PICTURE, REPORT = "model.json", "tree.svg", "report.html"
 CHARTS = {"classification": "confusion.svg", "regression": "predictions.svg"}
@@ -92,9 +92,9 @@ def train(
     """
     inputs = (data, scoring.test, scoring.validation)
     check_outputs([out / name for name in (MODEL, PICTURE, REPORT)], inputs)
-    with terminal.progress() as progress, cluster.crew(data) as crew:
+    with terminal.progress() as progress, cluster.pool(data) as pool:
         progress("Reading", None)
-        dataset = hold_dataset(crew, data, columns, files) if crew else load_dataset(data, columns, files)
+        dataset = hold_dataset(pool, data, columns, files) if pool else load_dataset(data, columns, files)
         check_outputs([out / CHARTS[dataset.selection.task]], inputs)
         trained = grow(data, dataset, scoring, tree, files, progress)
         progress("Drawing", None)
@@ -151,10 +151,10 @@ def grow(
 
 def render(trained: Trained) -> dict[str, bytes]:
     """Each file's name and content."""
-    from treewise.draw import charts
-    from treewise.draw.canvas import chart_svg
-    from treewise.draw.picture import plot_tree
-    from treewise.report import render_report
+    from treewise.present.draw import charts
+    from treewise.present.draw.canvas import chart_svg
+    from treewise.present.draw.picture import plot_tree
+    from treewise.present.report import render_report
 
     result = trained.validated
     model, evaluation = result.model, result.evaluation

@@ -70,13 +70,13 @@ def on_column(
 
 
 def cut(held: Mapping[int, tuple[Cells, Encoding]], packed: PackedRows) -> dict[int, Features]:
-    """Some rows of one seat's columns."""
+    """Some rows of one thread's columns."""
     rows = packed.unpack()
     return {feature: encoding.apply(cells, rows) for feature, (cells, encoding) in held.items()}
 
 
 def join(schema: Schema, n_rows: int, cuts: Sequence[dict[int, Features]]) -> Features:
-    """The same rows from every seat, side by side."""
+    """The same rows from every thread, side by side."""
     columns = {feature: alone for piece in cuts for feature, alone in piece.items()}
     unseen = {name: count for alone in columns.values() for name, count in alone.unseen.items()}
     return Features(schema, n_rows, {feature: alone.column(0) for feature, alone in columns.items()}, unseen)

@@ -10,8 +10,8 @@ from dask.dataframe.dispatch import concat
 from distributed import Future, get_client
 
 from treewise.arrays import Array
-from treewise.cluster.crew import Crew
 from treewise.cluster.parts import Parts, PredictedParts
+from treewise.cluster.pool import WorkerPool
 from treewise.cluster.table import HeldTable, check_room
 from treewise.errors import TreewiseError
 from treewise.table.encode import Features
@@ -36,21 +36,21 @@ class _Extent:
 
 def hold(X: Any, *per_row: Any) -> tuple[Any, ...]:
     """`X` as a table of columns on the workers, and each of `per_row` in this process's memory."""
-    crew, frame = _current_crew(), Frame(_checked(X)._meta)
+    pool, frame = _current_pool(), Frame(_checked(X)._meta)
     names = frame.names or [f"x{position}" for position in range(frame.n_columns)]
     refuse_repeats(names, names)
-    check_room(crew, len(X), len(names))
+    check_room(pool, len(X), len(names))
     # Every column comes from one computation of each partition, so their rows cannot get out of step.
-    partitions = crew.client.compute(X.to_delayed())
-    extents, cells = [crew.submit(_Extent.of, partition) for partition in partitions], {}
-    for seat, owned in enumerate(crew.divide(len(names))):
-        pieces = [crew.submit(_piece, partition, owned) for partition in partitions]
+    partitions = pool.client.compute(X.to_delayed())
+    extents, cells = [pool.submit(_Extent.of, partition) for partition in partitions], {}
+    for thread, owned in enumerate(pool.divide(len(names))):
+        pieces = [pool.submit(_piece, partition, owned) for partition in partitions]
         for position, feature in enumerate(owned):
-            cells[names[feature]] = crew.submit(_column, pieces, position, seat=seat)
+            cells[names[feature]] = pool.submit(_column, pieces, position, thread=thread)
     del partitions, pieces  # Dask frees each one as soon as it has been used
-    found = crew.gather(extents)
-    table = HeldTable(crew, cells, sum(extent.n_rows for extent in found), named=frame.names is not None)
-    return table, *(_fetch(crew, values, found) if is_dask(values) else values for values in per_row)
+    found = pool.gather(extents)
+    table = HeldTable(pool, cells, sum(extent.n_rows for extent in found), named=frame.names is not None)
+    return table, *(_fetch(pool, values, found) if is_dask(values) else values for values in per_row)
 
 
 def _piece(partition: pd.DataFrame, owned: range) -> pd.DataFrame:
@@ -61,10 +61,10 @@ def _column(pieces: Sequence[pd.DataFrame], position: int) -> Cells:
     return cells_of(concat([piece.iloc[:, position] for piece in pieces], ignore_index=True))
 
 
-def _fetch(crew: Crew, values: Any, extents: list[_Extent]) -> Any:
+def _fetch(pool: WorkerPool, values: Any, extents: list[_Extent]) -> Any:
     if not hasattr(values, "npartitions") or not hasattr(values, "index"):
         return values.compute()
-    partitions = crew.gather(crew.client.compute(values.to_delayed()))
+    partitions = pool.gather(pool.client.compute(values.to_delayed()))
     is_divided_alike = list(map(len, partitions)) == [extent.n_rows for extent in extents]
     if is_divided_alike and list(map(_Extent.of, partitions)) != extents:
         raise TreewiseError(
@@ -98,13 +98,13 @@ class _Predictor:
 
 
 def predicted_parts(tree: Tree, X: Any) -> PredictedParts:
-    crew, partitions = _current_crew(), _tested(tree, X).to_delayed()
-    shared = crew.share(tree)
+    pool, partitions = _current_pool(), _tested(tree, X).to_delayed()
+    shared = pool.share(tree)
 
     def start() -> list[Future]:
-        return [crew.submit(features_for, shared, partition) for partition in crew.client.compute(partitions)]
+        return [pool.submit(features_for, shared, partition) for partition in pool.client.compute(partitions)]
 
-    return PredictedParts.of(Parts(crew, start), tree)
+    return PredictedParts.of(Parts(pool, start), tree)
 
 
 def _tested(tree: Tree, X: Any) -> Any:
@@ -121,7 +121,7 @@ def _checked(X: Any) -> Any:
     return X
 
 
-def _current_crew() -> Crew:
+def _current_pool() -> WorkerPool:
     try:
         client = get_client()
     except ValueError:
@@ -129,4 +129,4 @@ def _current_crew() -> Crew:
             "A Dask DataFrame needs a cluster. Create a dask.distributed.Client first, "
             "or pass X.compute() to work in this process."
         ) from None
-    return Crew(client)
+    return WorkerPool(client)

@@ -11,7 +11,7 @@ from distributed import Future
 
 from treewise.arrays import Array, Floats, Ints
 from treewise.cluster import wire
-from treewise.cluster.crew import Crew
+from treewise.cluster.pool import WorkerPool
 from treewise.table.encode import Features
 from treewise.table.remote import RemoteFeatures
 from treewise.tree.nodes import Tree
@@ -22,18 +22,18 @@ R = TypeVar("R")
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    crew: Crew
+    pool: WorkerPool
     # Starts a task for each part's `Features`. Nobody keeps the futures, so a part is freed once used.
     start: Callable[[], list[Future]]
 
     def map(self, function: Callable[..., R], own: Sequence[tuple[Any, ...]] | None, *common: Any) -> list[R]:
         """Call `function(part, *its own arguments, *common)` for each part."""
-        crew, shared = self.crew, self.crew.share(common)
+        pool, shared = self.pool, self.pool.share(common)
         results = [
-            crew.submit(_call, function, part, own[position] if own else (), shared)
+            pool.submit(_call, function, part, own[position] if own else (), shared)
             for position, part in enumerate(self.start())
         ]
-        return crew.gather(results)
+        return pool.gather(results)
 
 
 def _call(function: Callable[..., R], part: Features, own: tuple[Any, ...], common: tuple[Any, ...]) -> R:

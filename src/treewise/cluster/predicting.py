@@ -11,26 +11,26 @@ import pyarrow.parquet as pq
 from distributed import Future
 
 from treewise.cluster import table
-from treewise.cluster.crew import Crew
+from treewise.cluster.pool import WorkerPool
 from treewise.cluster.reading import parquet_files
 from treewise.errors import TreewiseError
-from treewise.table.read.parquet import ParquetFiles
+from treewise.files.parquet import ParquetFiles
 
 R = TypeVar("R")
 
 
-def each_partition(crew: Crew, source: str, function: Callable[[ParquetFiles, bool], R]) -> Iterator[R]:
+def each_partition(pool: WorkerPool, source: str, function: Callable[[ParquetFiles, bool], R]) -> Iterator[R]:
     """Yield `function(part, is_first)` for each part. Workers run only a little ahead of the caller."""
-    files, shared = parquet_files(source), crew.share(function)
+    files, shared = parquet_files(source), pool.share(function)
     if not len(files):
         raise TreewiseError("The file has a header but no rows of data.")
     running: deque[Future] = deque()
     for position, part in enumerate(files.divided(max(table.PART_CELLS // len(files.dtypes), 1))):
-        running.append(crew.submit(_call, shared, part, position == 0))
-        if len(running) > len(crew.seats):
-            yield from crew.gather([running.popleft()])
+        running.append(pool.submit(_call, shared, part, position == 0))
+        if len(running) > len(pool.threads):
+            yield from pool.gather([running.popleft()])
     while running:
-        yield from crew.gather([running.popleft()])
+        yield from pool.gather([running.popleft()])
 
 
 def _call(function: Callable[[ParquetFiles, bool], R], part: ParquetFiles, is_first: bool) -> R:

@@ -8,18 +8,18 @@ from typing import NamedTuple
 import polars as pl
 from distributed import Future
 
-from treewise.cluster.crew import Crew
+from treewise.cluster.pool import WorkerPool
 from treewise.cluster.table import HeldTable, check_room
 from treewise.errors import TreewiseError
-from treewise.table import roles
+from treewise.files import ColumnReport, kinds
+from treewise.files.account import Account, on_column
+from treewise.files.intent import Intent
+from treewise.files.names import is_unnamed
+from treewise.files.parquet import ParquetFiles, matching_files
+from treewise.files.reading import report_on
 from treewise.table.frames import Cells, cells_of
-from treewise.table.read import ColumnReport, kinds
-from treewise.table.read.account import Account, on_column
-from treewise.table.read.intent import Intent
-from treewise.table.read.names import is_unnamed
-from treewise.table.read.parquet import ParquetFiles, matching_files
-from treewise.table.read.reading import report_on
 from treewise.table.schema import Task
+from treewise.workflow import roles
 
 
 def parquet_files(source: str) -> ParquetFiles:
@@ -90,7 +90,7 @@ class _Read(NamedTuple):
     values: Cells | pl.Series
     notes: list[str]
     report: ColumnReport | None
-    suspicions: roles.Suspicions | None = None
+    checks: roles.ColumnChecks | None = None
 
 
 def _read(
@@ -110,8 +110,8 @@ def _read(
     assert isinstance(y, pl.Series)
     if y.has_nulls():
         values, y = values.filter(y.is_not_null()), y.drop_nulls()
-    suspicions = roles.examine(values.to_frame(), y, *examined) if examined else None
-    return _Read(cells_of(values), notes, report, suspicions)
+    checks = roles.examine(values.to_frame(), y, *examined) if examined else None
+    return _Read(cells_of(values), notes, report, checks)
 
 
 def _values(read: _Read) -> Cells | pl.Series:
@@ -125,10 +125,10 @@ def _summary(read: _Read) -> _Read:
 class ClusterReading:
     """One table, as it is read: first its `labels`, and then the columns to `hold`."""
 
-    def __init__(self, crew: Crew, source: str, intent: Intent) -> None:
-        self._crew, files = crew, parquet_files(source)
-        shared = crew.share(files), crew.share(intent)
-        [(names, self._file_notes)] = crew.gather([crew.submit(_name_columns, *shared)])
+    def __init__(self, pool: WorkerPool, source: str, intent: Intent) -> None:
+        self._pool, files = pool, parquet_files(source)
+        shared = pool.share(files), pool.share(intent)
+        [(names, self._file_notes)] = pool.gather([pool.submit(_name_columns, *shared)])
         self._positions = {name: position for position, name in names.items()}
         self.names, self.categorical = list(self._positions), intent.categorical_names(names)
         stored = list(files.dtypes.items())
@@ -138,9 +138,9 @@ class ClusterReading:
             if stored[position][1] == pl.String
             and (intent.schema or stored[position][0] not in files.declared)
         ]
-        flags = crew.gather([crew.submit(_is_entangled, *shared, at, names[at]) for at in self._texts])
+        flags = pool.gather([pool.submit(_is_entangled, *shared, at, names[at]) for at in self._texts])
         self._entangled = [position for position, flag in zip(self._texts, flags, strict=True) if flag]
-        self._job, self._n_rows = crew.share(_Job(files, intent, names, self._entangled)), len(files)
+        self._job, self._n_rows = pool.share(_Job(files, intent, names, self._entangled)), len(files)
         self._together: Future | None = None
         self._summaries: dict[int, _Read] = {}
         self._cells: dict[str, Future] = {}
@@ -149,7 +149,7 @@ class ClusterReading:
         """The target and the weights, which the client holds."""
         names = list(dict.fromkeys([target] if weight is None else [target, weight]))
         reads = [self._start(name) for name in names]
-        self._target, found = reads[0], self._crew.gather(reads)
+        self._target, found = reads[0], self._pool.gather(reads)
         self._summaries |= {
             self._positions[name]: _summary(read) for name, read in zip(names, found, strict=True)
         }
@@ -158,31 +158,31 @@ class ClusterReading:
 
     def load(
         self, names: Sequence[str], examined: tuple[Collection[str], Task] | None = None
-    ) -> roles.Suspicions:
+    ) -> roles.ColumnChecks:
         """Read these columns onto their workers. `examined` holds the last arguments of `roles.examine`."""
-        crew, summaries = self._crew, []
-        for name, seat in zip(names, crew.seats_of(len(names)), strict=True):
-            read = self._start(name, self._target, examined, seat=seat)
-            self._cells[name] = crew.submit(_values, read)
-            summaries.append(crew.submit(_summary, read))
-        found = crew.gather(summaries)
+        pool, summaries = self._pool, []
+        for name, thread in zip(names, pool.threads_of(len(names)), strict=True):
+            read = self._start(name, self._target, examined, thread=thread)
+            self._cells[name] = pool.submit(_values, read)
+            summaries.append(pool.submit(_summary, read))
+        found = pool.gather(summaries)
         self._summaries |= {self._positions[name]: read for name, read in zip(names, found, strict=True)}
-        return roles.Suspicions.merged([read.suspicions for read in found if read.suspicions])
+        return roles.ColumnChecks.merged([read.checks for read in found if read.checks])
 
-    def examine(self, names: Sequence[str], kept: Collection[str], task: Task) -> roles.Suspicions:
+    def examine(self, names: Sequence[str], kept: Collection[str], task: Task) -> roles.ColumnChecks:
         """Load the columns to train on."""
-        check_room(self._crew, self._n_labelled, len(names))
+        check_room(self._pool, self._n_labelled, len(names))
         return self.load(names, (kept, task))
 
     def describe_the_rest(self) -> None:
         """Columns that are dropped still have their place in the report."""
         rest = [at for at in self._positions.items() if at[1] not in self._summaries]
-        found = self._crew.gather([self._crew.submit(_summary, self._start(name)) for name, _ in rest])
+        found = self._pool.gather([self._pool.submit(_summary, self._start(name)) for name, _ in rest])
         self._summaries |= {position: read for (_, position), read in zip(rest, found, strict=True)}
 
     def hold(self, names: Sequence[str]) -> HeldTable:
         """The table of these loaded columns. The others are freed."""
-        table = HeldTable(self._crew, {name: self._cells[name] for name in names}, self._n_labelled)
+        table = HeldTable(self._pool, {name: self._cells[name] for name in names}, self._n_labelled)
         self._cells, self._together = {}, None
         return table
 
@@ -198,10 +198,10 @@ class ClusterReading:
     def columns(self) -> list[ColumnReport]:
         return [read.report for _, read in sorted(self._summaries.items()) if read.report]
 
-    def _start(self, name: str, *arguments: object, seat: int | None = None) -> Future:
+    def _start(self, name: str, *arguments: object, thread: int | None = None) -> Future:
         position, together = self._positions[name], None
         if position in self._entangled:
-            together = self._together = self._together or self._crew.submit(
+            together = self._together = self._together or self._pool.submit(
                 _Job.typed, self._job, self._entangled
             )
-        return self._crew.submit(_read, self._job, position, together, *arguments, seat=seat)
+        return self._pool.submit(_read, self._job, position, together, *arguments, thread=thread)

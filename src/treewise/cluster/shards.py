@@ -20,10 +20,10 @@ from distributed import Future, get_worker
 from treewise.arrays import Array, Floats, Ints
 from treewise.cluster import wire
 from treewise.cluster.columns import Encoding, OnDemand
-from treewise.cluster.crew import Crew, workers_keep_dying
-from treewise.grow.grower import Plan, expected_steps
-from treewise.grow.layout import FINDING_FIELDS, Level, Move, Rules, budget
-from treewise.grow.shard import Sample, Shard
+from treewise.cluster.pool import WorkerPool, workers_keep_dying
+from treewise.engine.grower import Plan, expected_steps
+from treewise.engine.layout import FINDING_FIELDS, Level, Move, Rules, budget
+from treewise.engine.shard import Sample, Shard
 from treewise.table.encode import Features
 from treewise.table.frames import Cells
 from treewise.table.schema import Schema
@@ -38,7 +38,7 @@ _held: WeakValueDictionary[tuple[str, str], "_WorkerShard"] = WeakValueDictionar
 class ClusterShards:
     def __init__(
         self,
-        crew: Crew,
+        pool: WorkerPool,
         schema: Schema,
         rules: Rules,
         sample: Sample,
@@ -46,10 +46,10 @@ class ClusterShards:
         held: Callable[[range], Mapping[int, tuple[Future, Encoding]]],
     ) -> None:
         """`held` gives some columns, and `table_rows` the sample's positions in them."""
-        self._crew, self._n_columns, self._held = crew, len(schema.columns), held
-        self._owned = crew.divide(self._n_columns)
-        self._rows = crew.submit(wire.PackedRows(table_rows).unpack)
-        self._job = crew.share((schema, rules, replace(sample, rows=None, y=wire.narrow(sample.y))))
+        self._pool, self._n_columns, self._held = pool, len(schema.columns), held
+        self._owned = pool.divide(self._n_columns)
+        self._rows = pool.submit(wire.PackedRows(table_rows).unpack)
+        self._job = pool.share((schema, rules, replace(sample, rows=None, y=wire.narrow(sample.y))))
         self._actors: dict[int, tuple[str, Future]] = {}
         self._history: list[bytes] = []
         self._branches: wire.Planes = {}
@@ -84,11 +84,11 @@ class ClusterShards:
         replies: dict[int, bytes] = {}
         waiting = list(self._actors)
         while True:
-            for answered in self._crew.run(
-                _answer, {seat: self._actors[seat][0] for seat in waiting}, message
+            for answered in self._pool.run(
+                _answer, {thread: self._actors[thread][0] for thread in waiting}, message
             ):
                 replies |= answered
-            if not (waiting := [seat for seat in waiting if seat not in replies]):
+            if not (waiting := [thread for thread in waiting if thread not in replies]):
                 break
             self._rebuilds += 1
             if self._rebuilds > _MOST_REBUILDS:
@@ -103,17 +103,17 @@ class ClusterShards:
             sum(map(len, replies.values())),
             time.perf_counter() - started,
         )
-        return [pickle.loads(replies[seat]) for seat in sorted(replies)]
+        return [pickle.loads(replies[thread]) for thread in sorted(replies)]
 
-    def _build(self, seats: Sequence[int]) -> None:
-        crew = self._crew
-        crew.reseat()
-        for seat in seats:
-            name, owned = uuid4().hex, self._owned[seat]
+    def _build(self, threads: Sequence[int]) -> None:
+        pool = self._pool
+        pool.reassign_threads()
+        for thread in threads:
+            name, owned = uuid4().hex, self._owned[thread]
             arguments = (name, owned, self._held(owned), self._rows, self._job, list(self._history))
-            self._actors[seat] = name, crew.submit(_WorkerShard, *arguments, seat=seat, actor=True)
-        for seat in seats:
-            crew.finish([self._actors[seat][1]], bound_to=[crew.seats[seat]])
+            self._actors[thread] = name, pool.submit(_WorkerShard, *arguments, thread=thread, actor=True)
+        for thread in threads:
+            pool.finish([self._actors[thread][1]], bound_to=[pool.threads[thread]])
 
 
 class _WorkerShard:
@@ -162,8 +162,8 @@ async def _answer(names: dict[int, str], message: bytes, dask_worker: Any) -> di
     """The answers of the shards that this worker has. They work on its threads, so it stays responsive."""
     loop = asyncio.get_running_loop()
     working = {
-        seat: loop.run_in_executor(dask_worker.executor, shard.answer, message)
-        for seat, name in names.items()
+        thread: loop.run_in_executor(dask_worker.executor, shard.answer, message)
+        for thread, name in names.items()
         if (shard := _held.get((dask_worker.id, name)))
     }
     return dict(zip(working, await asyncio.gather(*working.values()), strict=True))

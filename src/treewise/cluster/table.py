@@ -15,13 +15,13 @@ from treewise import limits
 from treewise.arrays import Array, Ints
 from treewise.cluster import columns, wire
 from treewise.cluster.columns import Encoding
-from treewise.cluster.crew import Crew
 from treewise.cluster.parts import Parts, PredictedParts, divided
+from treewise.cluster.pool import WorkerPool
 from treewise.cluster.shards import ClusterShards
+from treewise.engine.layout import Rules
+from treewise.engine.shard import Sample
+from treewise.engine.source import Shards
 from treewise.errors import TreewiseError
-from treewise.grow.layout import Rules
-from treewise.grow.shard import Sample
-from treewise.grow.source import Shards
 from treewise.table.encode import Categorical, categorical_positions, locate_names
 from treewise.table.remote import RemoteTable
 from treewise.table.schema import Schema
@@ -36,17 +36,17 @@ _BYTES_A_CELL = 16
 _BYTES_A_ROW = 40
 
 
-def check_room(crew: Crew, n_rows: int, n_columns: int) -> None:
+def check_room(pool: WorkerPool, n_rows: int, n_columns: int) -> None:
     """Refuse a table that the workers could not train on, before they spend time on it."""
     if not (n_rows and n_columns):
         raise TreewiseError(f"The table has {n_rows:,} rows and {n_columns:,} columns. It needs one of each.")
     limits.check_limit(n_columns, limits.MAX_COLUMNS, "columns", "Are rows and columns swapped?")
-    crew.check_memory([n_rows * (_BYTES_A_CELL * len(own) + _BYTES_A_ROW) for own in crew.divide(n_columns)])
+    pool.check_memory([n_rows * (_BYTES_A_CELL * len(own) + _BYTES_A_ROW) for own in pool.divide(n_columns)])
 
 
 @dataclass(frozen=True, eq=False)
 class HeldTable(RemoteTable):
-    crew: Crew
+    pool: WorkerPool
     cells: dict[str, Future]  # each column's `Cells`. Dask computes them again if their worker is lost.
     n_held: int
     rows: Ints | None = None  # the held rows that this table consists of; None for all
@@ -66,17 +66,17 @@ class HeldTable(RemoteTable):
 
     @cached_property
     def shared_rows(self) -> Future:
-        return self.crew.submit(wire.PackedRows(self.rows).unpack)
+        return self.pool.submit(wire.PackedRows(self.rows).unpack)
 
     def source(self, categorical: Categorical) -> "ClusterSource":
         chosen = categorical_positions(categorical, self.columns)
         learnt = [
-            self.crew.submit(columns.learn, cells, self.shared_rows, name, position in chosen, seat=seat)
-            for position, ((name, cells), seat) in enumerate(
-                zip(self.cells.items(), self.crew.seats_of(len(self.cells)), strict=True)
+            self.pool.submit(columns.learn, cells, self.shared_rows, name, position in chosen, thread=thread)
+            for position, ((name, cells), thread) in enumerate(
+                zip(self.cells.items(), self.pool.threads_of(len(self.cells)), strict=True)
             )
         ]
-        return ClusterSource(self, (Schema(tuple(self.crew.gather(learnt)), self.named),))
+        return ClusterSource(self, (Schema(tuple(self.pool.gather(learnt)), self.named),))
 
     def features_for(self, tree: Tree) -> PredictedParts:
         locate_names(self.columns, tree.schema, tree.used_features)
@@ -96,26 +96,26 @@ class ClusterSource:
     @contextmanager
     def shards(self, rules: Rules, sample: Sample) -> Iterator[Shards]:
         rows = self.table[sample.rows].rows
-        with closing(ClusterShards(self.table.crew, self.schema, rules, sample, rows, self._held)) as shards:
+        with closing(ClusterShards(self.table.pool, self.schema, rules, sample, rows, self._held)) as shards:
             yield shards
 
     def each_column(self, function: Callable[..., R], arguments: dict[int, tuple[Any, ...]]) -> dict[int, R]:
-        crew, rows = self.table.crew, self.table.shared_rows
+        pool, rows = self.table.pool, self.table.shared_rows
         # An array with a value for each row is usually the same one for every column.
         arrays = {id(item): item for more in arguments.values() for item in more if _is_long(item)}
-        shared = {key: crew.share(array) for key, array in arrays.items()}
+        shared = {key: pool.share(array) for key, array in arrays.items()}
         results = [
-            crew.submit(
+            pool.submit(
                 columns.on_column,
                 function,
                 *held,
                 rows,
                 *(shared.get(id(item), item) for item in arguments[feature]),
-                seat=self._seats[feature],
+                thread=self._threads[feature],
             )
             for feature, held in self._held(arguments).items()
         ]
-        return dict(zip(arguments, crew.gather(results), strict=True))
+        return dict(zip(arguments, pool.gather(results), strict=True))
 
     def each_part(
         self,
@@ -131,7 +131,7 @@ class ClusterSource:
 
     def together(self, function: Callable[..., R], needed: Sequence[int], *arguments: Any) -> R:
         n_rows = len(self.table)
-        self.table.crew.check_memory([n_rows * _BYTES_A_CELL * len(needed)])
+        self.table.pool.check_memory([n_rows * _BYTES_A_CELL * len(needed)])
         return self.parts(needed, [0, n_rows]).map(function, None, *arguments)[0]
 
     def conformed(self, schema: Schema) -> "ClusterSource":
@@ -144,25 +144,27 @@ class ClusterSource:
         return [n_rows * part // n_parts for part in range(n_parts + 1)]
 
     def parts(self, needed: Sequence[int], edges: Sequence[int]) -> Parts:
-        crew, table = self.table.crew, self.table
-        by_seat = {seat: self._held(features) for seat, features in groupby(needed, self._seats.__getitem__)}
+        pool, table = self.table.pool, self.table
+        by_thread = {
+            thread: self._held(features) for thread, features in groupby(needed, self._threads.__getitem__)
+        }
 
         def part(position: int, start: int, end: int) -> Future:
             chosen = np.arange(start, end) if table.rows is None else table.rows[start:end]
             rows = wire.PackedRows(chosen)
-            cuts = [crew.submit(columns.cut, held, rows, seat=seat) for seat, held in by_seat.items()]
-            return crew.submit(columns.join, schema, end - start, cuts, seat=position % len(crew.seats))
+            cuts = [pool.submit(columns.cut, held, rows, thread=thread) for thread, held in by_thread.items()]
+            return pool.submit(columns.join, schema, end - start, cuts, thread=position % len(pool.threads))
 
-        schema = crew.share(self.schema)
-        return Parts(crew, lambda: [part(position, *span) for position, span in enumerate(pairwise(edges))])
+        schema = pool.share(self.schema)
+        return Parts(pool, lambda: [part(position, *span) for position, span in enumerate(pairwise(edges))])
 
     @cached_property
-    def _seats(self) -> list[int]:
-        """For each feature, the seat that read it. New rows may have just some of a tree's columns."""
-        seats = dict(
-            zip(self.table.cells, self.table.crew.seats_of(len(self.table.cells) or 1), strict=False)
+    def _threads(self) -> list[int]:
+        """For each feature, the thread that read it. New rows may have just some of a tree's columns."""
+        threads = dict(
+            zip(self.table.cells, self.table.pool.threads_of(len(self.table.cells) or 1), strict=False)
         )
-        return [seats.get(name, 0) for name in self.schema.names]
+        return [threads.get(name, 0) for name in self.schema.names]
 
     def _held(self, features: Iterable[int]) -> dict[int, tuple[Future, Encoding]]:
         return {

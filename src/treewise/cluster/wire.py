@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.grow.criteria import ROUNDING
-from treewise.grow.layout import COST, FINDING_FIELDS, MERIT, WEIGHT, Level, Rules
+from treewise.engine.criteria import ROUNDING
+from treewise.engine.layout import COST, FINDING_FIELDS, MERIT, WEIGHT, Level, Rules
 
 # A row-to-branch array as one bit a row for each mask: a row's branch is the OR of its masks.
 # Two-way splits need a single plane.

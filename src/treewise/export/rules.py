@@ -98,7 +98,7 @@ def to_rules_csv(tree: Tree) -> str:
     """The table as CSV, in which no text is a spreadsheet formula."""
     import polars as pl
 
-    from treewise.table.write import spreadsheet_safe
+    from treewise.files.write import spreadsheet_safe
 
     table = rules_table(tree)
     texts = table.select(pl.col(pl.String)).to_dict(as_series=False)

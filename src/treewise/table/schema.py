@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Literal
 
 Value = str | int | float | bool
-Kind = Literal["number", "category", "date", "datetime"]
+Kind = Literal["number", "category", "date", "datetime", "time", "duration"]
+CalendarPart = Literal["weekday", "month", "hour"]
 Task = Literal["classification", "regression"]
 
 EPOCH = datetime(1970, 1, 1)
@@ -17,7 +18,8 @@ class Column:
     """One input column.
 
     Every value is encoded as a float, and a gap as NaN: a category as its position in `categories`,
-    a date as days since 1970, a datetime as microseconds since 1970 (UTC where it had a time zone).
+    a date as days since 1970, a datetime as microseconds since 1970 (UTC where it had a time zone),
+    a time of day as microseconds since midnight, and a duration as seconds.
     """
 
     name: str
@@ -27,6 +29,14 @@ class Column:
     # The encoded value that stood in for gaps in training. It is only shown: each node's
     # `missing_branch` already points where this value goes.
     fill: float | None = None
+    # Whether `categories` are in an order of their own, such as low, medium, high, and not sorted.
+    ordered: bool = False
+    # For a calendar part: the name of the date column that it is computed from, and which part it is.
+    derived: tuple[str, CalendarPart] | None = None
+    # What training saw, to check later files against: the least and greatest encoded value, and the
+    # share of rows with a gap.
+    bounds: tuple[float, float] | None = None
+    gap_share: float | None = None
 
     @property
     def is_category(self) -> bool:
@@ -72,6 +82,8 @@ class Target:
     name: str
     # Sorted class labels; empty for regression.
     classes: tuple[Value, ...] = ()
+    # The position in `classes` of the class of interest, whose rate is shown.
+    positive: int | None = None
 
     @property
     def task(self) -> Task:

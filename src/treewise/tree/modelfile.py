@@ -56,7 +56,10 @@ def dumps(model: Model) -> str:
         "version": VERSION,
         "target": {"name": tree.target.name, "classes": tree.classes},
         "named": tree.schema.named,
-        "columns": [vars(column) for column in tree.schema.columns],
+        "columns": [
+            {key: getattr(column, key) for key in ("name", "kind", "categories", "fill")}
+            for column in tree.schema.columns
+        ],
         "settings": model.settings,
         "criterion": tree.criterion,
         "shrinkage": float(tree.shrinkage),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.jit import Budget, inline, u, whole
+from treewise.jit import Budget, inline, int64, u
 
 budget = Budget()
 
@@ -72,7 +72,7 @@ def descend(
                     branch = branch_of(routes, node, value)
                     child = step["child"] + branch if branch >= 0 else node
                 reached[u(row)] = child
-                n_moving += whole(child != node)
+                n_moving += int64(child != node)
 
 
 @budget.kernel

@@ -1,0 +1,129 @@
+"""Turn the grower's node records into a Tree."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from treewise.arrays import Bools, Floats, Ints
+from treewise.engine import layout
+from treewise.engine.placement import gap_ends, largest_up_to, place_thresholds
+from treewise.engine.shard import Sample
+from treewise.engine.source import Source
+from treewise.table.schema import Target
+from treewise.tree.nodes import BLEND, Split, Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    tree: Tree
+    gain: Floats  # of each node's split
+    stop: Ints  # why each leaf is one; a reason from `layout`
+    number: Ints  # each node's position among all that the level loop made
+
+
+def assemble(
+    source: Source,
+    target: Target,
+    sample: Sample,
+    rules: layout.Rules,
+    placement: str,
+    levels: list[Floats],
+    listings: list[Ints],
+) -> Grown:
+    nodes = np.concatenate(levels)
+    levels.clear()
+    schema, n_nodes = source.schema, len(nodes)
+    n_children = nodes[:, layout.N_CHILDREN].astype(np.int32)
+    inner = np.flatnonzero(n_children)
+    first_child = np.cumsum(n_children[inner]) - n_children[inner] + 1
+    tested = nodes[inner, layout.FEATURE].astype(np.int32)
+
+    feature, missing_branch = np.full(n_nodes, -1, np.int32), np.zeros(n_nodes, np.int32)
+    feature[inner] = tested
+    missing_branch[inner] = (
+        BLEND if rules.fractional else np.flatnonzero(nodes[:, layout.GAP_SHARE]) - first_child
+    )
+
+    split, threshold = np.zeros(n_nodes, np.int8), np.zeros(n_nodes)
+    split[inner] = Split.MULTIWAY if rules.multiway else Split.SUBSET
+    if schema.most_categories:
+        ordered = np.array([not column.is_category for column in schema.columns])[tested]
+        inner, first_child, tested = inner[ordered], first_child[ordered], tested[ordered]
+    edges = nodes[first_child[:, None] + [0, 1], layout.EDGE].astype(np.int64)
+    cuts, on_presence = thresholds_between(source, sample, tested, edges, placement)
+    split[inner], threshold[inner] = np.where(on_presence, Split.PRESENCE, Split.THRESHOLD), cuts
+
+    listed = np.concatenate(listings) if listings else np.empty((0, 3), np.int64)
+    listed = listed[np.argsort(listed[:, 0], kind="stable")]
+    weight = nodes[:, layout.WEIGHT].copy()
+    tree = Tree(
+        schema=schema,
+        target=target,
+        criterion="entropy" if rules.entropy else "gini" if rules.n_classes else "squared_error",
+        split=split,
+        feature=feature,
+        threshold=threshold,
+        n_children=n_children,
+        missing_branch=missing_branch,
+        n_listed=np.bincount(listed[:, 0], minlength=n_nodes).astype(np.int32),
+        listed_code=listed[:, 1].astype(np.int32),
+        listed_branch=listed[:, 2].astype(np.int32),
+        rows=nodes[:, layout.ROWS].copy(),
+        weight=weight,
+        totals=nodes[:, layout.TOTALS : layout.TOTALS + max(len(target.classes), 1)].copy(),
+        impurity=nodes[:, layout.COST] / np.where(weight > 0, weight, 1),
+    )
+    return Grown(
+        tree, nodes[:, layout.SPLIT_GAIN].copy(), nodes[:, layout.STOP].astype(np.int8), np.arange(n_nodes)
+    )
+
+
+def thresholds_between(
+    source: Source, sample: Sample, tested: Ints, edges: Ints, placement: str
+) -> tuple[Floats, Bools]:
+    """The threshold between each pair of rows in `edges`, and whether the pair is a number and a gap."""
+    edges = edges if sample.rows is None else sample.rows[edges]
+    order = np.argsort(tested, kind="stable")
+    counts = np.bincount(tested).tolist()
+    ends = np.cumsum(counts, dtype=int).tolist()
+    splits_of = {
+        feature: order[end - counts[feature] : end] for feature, end in enumerate(ends) if counts[feature]
+    }
+    values = np.empty(edges.shape)
+    for feature, found in source.each_column(
+        gap_ends, {key: (edges[at],) for key, at in splits_of.items()}
+    ).items():
+        values[splits_of[feature]] = found
+    on_presence = np.isnan(values[:, 1])
+    values[on_presence] = 0.0
+    low, high = values.T
+    cuts = place_thresholds(low, high, short=placement == "short")
+    if placement == "observed":
+        wanted = {feature: (sample.rows, np.maximum(cuts[at], low[at])) for feature, at in splits_of.items()}
+        for feature, found in source.each_column(largest_up_to, wanted).items():
+            cuts[splits_of[feature]] = found
+    elif not source.schema.all_numbers:
+        for feature, at in splits_of.items():
+            if (kind := source.schema.columns[feature].kind) != "number":
+                cuts[at] = _whole_ticks(low[at], high[at], 1 if kind == "date" else 1e6)
+    return np.where(on_presence, 0.0, cuts), on_presence
+
+
+def _whole_ticks(low: Floats, high: Floats, tick: float) -> Floats:
+    """Midpoints of dates or times, moved down to a whole day or second where they can be."""
+    middle = np.floor(low / 2 + high / 2)
+    rounded = middle // tick * tick
+    return np.where(rounded >= low, rounded, np.where(middle < high, middle, low))
+
+
+def route_gaps_to_fills(tree: Tree) -> Tree:
+    """Send a gap where its column's fill goes, so that nothing that reads the tree has to fill."""
+    fills = np.array([np.nan if column.fill is None else column.fill for column in tree.schema.columns])
+    fill, branch = fills[tree.feature], tree.missing_branch.copy()
+    for split, taken in ((Split.THRESHOLD, fill > tree.threshold), (Split.MULTIWAY, fill)):
+        nodes = (tree.split == split) & ~np.isnan(fill)
+        branch[nodes] = taken[nodes]
+    owner = np.repeat(np.arange(tree.n_nodes), tree.n_listed)
+    is_fill = tree.listed_code == fill[owner]
+    branch[owner[is_fill]] = tree.listed_branch[is_fill]
+    return replace(tree, missing_branch=branch)

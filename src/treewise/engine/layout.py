@@ -1,0 +1,159 @@
+"""The records that the grower's kernels share.
+
+An *entry* is one row's value in one column, packed in an int64 as `rank | row | class`. The rank is
+the value's position among the column's distinct values (for a category, its code); gaps rank last.
+Each column keeps its entries grouped by open node and sorted within the node, so a node is the same
+`start .. end` in every column. Where a column has one value at a node, only the ranks at its ends are kept.
+
+Where gaps are shared out among branches, one table row becomes several *rows* here, each with a part
+of the weight. They are renumbered on every level.
+"""
+
+from typing import NamedTuple
+
+from treewise.arrays import Array, Floats, Ints
+from treewise.jit import Budget, inline, int64, u
+
+budget = Budget(leading=True)
+
+# A node is a row of floats. These are its fields.
+COUNT = 0  # entries in each column
+ROWS = 1  # table rows, counting a shared row by its part
+COST = 2  # weight x impurity
+TERMS = 3  # the sum of `criteria.term` over its classes
+EDGE = 4  # below a threshold split: the table row whose value is nearest to the threshold
+GAP_SHARE = 5  # how much of a gap comes here from the parent
+KNOWN = 6  # entries that came here whole, not as a share of a gap
+FEATURE = 7  # the column that it splits on, once N_CHILDREN is set
+N_CHILDREN = 8
+SPLIT_GAIN = 9
+SPLIT_DETAIL = 10
+STOP = 11  # why it is a leaf
+WEIGHT = 12
+TOTALS = 13  # weight by class, from here on. Regression: the mean, then the sum of residuals about it.
+
+# From WEIGHT on, a node is a vector of *sums*. With two classes, and in regression, a split depends
+# on just two of them: the weight and the AMOUNT (the second class's weight, or the residuals).
+AMOUNT = 2
+
+OPEN, PURE, TOO_DEEP, TOO_SMALL, NO_SPLIT, SMALL_GAIN = range(6)
+
+# A column's best split at a node is `findings[:, column, node]`.
+MERIT = 0  # gain (at most COST) less any penalty; -inf where there is no split, or none that can win
+GAIN = 1  # the fall in COST
+SPLIT_INFO = 2  # weight x the entropy of the branch sizes
+DETAIL = 3  # thresholds: 2 x entries before the cut, + 1 if gaps join them. Categories: 1 for a gap group.
+FINDING_FIELDS = 4
+
+NUMBERS, CATEGORIES, CONSTANT = range(3)
+
+
+class Rules(NamedTuple):
+    """How a tree is grown."""
+
+    n_classes: int  # 0 for regression
+    entropy: bool  # otherwise Gini, or squared error
+    gain_ratio: bool
+    multiway: bool
+    fractional: bool  # share a gap among the branches, rather than learn its side
+    min_split: int
+    min_leaf: int
+    min_weight: float  # least weight in every branch that is not empty
+    min_cases: float  # least weight in two of a split's branches
+    scale_min_cases: bool  # C4.5 asks more of a threshold in a large node
+    cut_penalty: float  # bits charged for each bit that names a threshold
+    level_penalty: float  # bits charged for each category placed in a subset
+    must_gain: bool  # refuse a split whose merit is not positive
+    always_split_weight: float  # a node this heavy is split even so, since the gain may lie a level down
+    every_column: bool  # find each column's best split, even where another is already better
+    show_working: bool  # find it even where its penalty rules it out
+
+
+class Rows(NamedTuple):
+    """How to unpack an entry, and what is known of its row. Arrays that do not apply are empty."""
+
+    class_bits: int
+    row_mask: int
+    rank_shift: int
+    gap_rank: int
+    gap_branch: int  # in a row-to-branch array: the row is shared among the branches
+    weight: Floats
+    target: Floats  # regression
+    part: Floats  # shared rows: the part of the table row
+    origin: Ints  # shared rows: the table row
+    xlogx: Floats  # n log2 n for whole n; empty where weights are not whole
+
+
+class Columns(NamedTuple):
+    """A shard's columns. Column j's entries are `entries[slot[j]]`; the last slot is spare."""
+
+    first: int  # the first column's position in the schema
+    kind: Ints
+    slot: Ints
+    entries: Ints
+
+
+class Level(NamedTuple):
+    """The nodes at one depth. Open node i is `nodes[open[i]]`, with entries `start[i] .. start[i + 1]`."""
+
+    nodes: Floats
+    open: Ints
+    start: Ints
+
+
+class Move(NamedTuple):
+    """How the entries of the last level's open nodes reach this level's."""
+
+    start: Ints  # as in the last Level
+    first_child: Ints  # open node i's children are `first_child[i] .. first_child[i + 1]`
+    place: Ints  # where each child's entries start; -1 for a leaf
+    branch: Array  # each row's branch
+
+
+@inline
+def span_of(level: Level, position: int) -> tuple[int, int]:
+    return int64(level.start[u(position)]), int64(level.start[u(position + 1)])
+
+
+@inline
+def row_of(rows: Rows, entry: int) -> int:
+    return (entry >> rows.class_bits) & rows.row_mask
+
+
+@inline
+def class_of(rows: Rows, entry: int) -> int:
+    return entry & ((1 << rows.class_bits) - 1)
+
+
+@inline
+def rank_at(rows: Rows, column: Ints, position: int) -> int:
+    return int64(column[u(position)]) >> rows.rank_shift
+
+
+@inline
+def weight_of(rows: Rows, entry: int) -> float:
+    return float(rows.weight[u(row_of(rows, entry))]) if len(rows.weight) else 1.0
+
+
+@inline
+def first_at_rank(rows: Rows, column: Ints, start: int, end: int, rank: int) -> int:
+    """The first position in `start .. end` that ranks `rank` or higher; `end` if none does."""
+    step = 1
+    while start + step < end and rank_at(rows, column, start + step - 1) < rank:
+        start += step
+        step *= 2
+    end = min(end, start + step)
+    while start < end:
+        middle = (start + end) >> 1
+        if rank_at(rows, column, middle) < rank:
+            start = middle + 1
+        else:
+            end = middle
+    return start
+
+
+@inline
+def first_gap(rows: Rows, column: Ints, start: int, end: int) -> int:
+    if rank_at(rows, column, end - 1) != rows.gap_rank:
+        return end
+    return first_at_rank(rows, column, start, end, rows.gap_rank)

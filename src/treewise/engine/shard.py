@@ -1,0 +1,199 @@
+"""A set of columns that can propose splits and apply them: the engine's one seam.
+
+A thread holds one, and so does a cluster worker.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from treewise.arrays import Array, Floats, Ints
+from treewise.engine import branching, presort, search
+from treewise.engine.groups import group_space
+from treewise.engine.layout import CATEGORIES, NUMBERS, TOTALS, WEIGHT, Columns, Level, Move, Rows, Rules
+from treewise.engine.partition import share_rows
+from treewise.engine.thresholds import SCRATCH_ROWS
+from treewise.errors import TreewiseError
+from treewise.table.encode import Features, infinite_value
+from treewise.table.schema import Schema
+
+_NO_FLOATS, _NO_INTS = np.empty(0), np.empty(0, np.int64)
+_NO_LISTING = np.empty((0, 3), np.int64)
+_CACHED_CELLS = 2**15
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows that one tree is grown on."""
+
+    rows: Ints | None  # positions in the table; None for all of them
+    y: Array  # for each of those rows, its class's position or its number
+    weights: Floats | None
+    shared: bool = False  # whether some row has a gap that `Rules.fractional` will share out
+
+
+def node_width(rules: Rules) -> int:
+    return TOTALS + max(rules.n_classes, 2)
+
+
+def branch_type(rules: Rules, schema: Schema) -> type[np.integer]:
+    """The integer type of a row-to-branch array. Its largest value marks a shared row."""
+    wide = rules.multiway and schema.most_categories >= 254
+    return np.int32 if wide else np.uint8
+
+
+class Shard:
+    def __init__(self, features: Features, owned: range, rules: Rules, sample: Sample) -> None:
+        self._rules, self._sample = rules, sample
+        n_rows, schema = len(sample.y), features.schema
+        sizes = [len(column.categories) for column in schema.columns[owned.start : owned.stop]]
+        kind = np.array([CATEGORIES if size else NUMBERS for size in sizes], np.int64)
+        self._most_categories = max(sizes)
+        self._branch_type = branch_type(rules, schema)
+        self._rows = _describe_rows(rules, sample, self._most_categories, self._branch_type)
+        self._n_rows = n_rows
+        self._columns = Columns(
+            owned.start, kind, np.arange(len(owned) + 1), _entry_space(len(owned), n_rows)
+        )
+        self._scratch = np.empty((SCRATCH_ROWS, node_width(rules) - WEIGHT))
+        self._groups = group_space(n_rows, self._most_categories, self._scratch.shape[1])
+        self._cursor = np.empty(2 * (schema.most_categories if rules.multiway else 0) + 8, np.int64)
+        self._load(features, owned)
+        self._sort(features, owned)
+
+    def _load(self, features: Features, owned: range) -> None:
+        values = self._columns.entries.view(np.float64)[:-1, : self._n_rows]
+        rows, data = self._sample.rows, features.data
+        if isinstance(data, dict) or data.flags.f_contiguous:
+            for position, feature in enumerate(owned):
+                column = features.column(feature)
+                values[position] = column if rows is None else column[rows]
+            return
+        # Transposing a block that fits in cache reads each row once, not once for each column.
+        size = max(_CACHED_CELLS // len(owned), 64)
+        for start in range(0, self._n_rows, size):
+            block = slice(start, start + size)
+            values[:, block] = data[block if rows is None else rows[block], owned.start : owned.stop].T
+
+    def _sort(self, features: Features, owned: range) -> None:
+        rows, entries, n_rows = self._rows, self._columns.entries, self._n_rows
+        labels = np.array(self._sample.y, np.int32) if self._rules.n_classes else np.zeros(n_rows, np.int32)
+        low_bits = rows.class_bits + n_rows.bit_length()
+        size = min(max(_CACHED_CELLS // n_rows, 1), len(owned))
+        keys = entries[-1:] if size == 1 else np.empty((size, n_rows), np.int64)
+        counts = np.empty(presort.COUNTED_VALUES, np.int64)
+        for start in range(0, len(owned), size):
+            batch = slice(start, min(start + size, len(owned)))
+            columns, kind = entries[batch], self._columns.kind[batch]
+            state = np.empty(len(kind), np.int64)
+            presort.count_sort(rows, labels, columns, keys[0], kind, counts, state)
+            if (infinite := presort.pack(rows, labels, low_bits, columns, keys, state)) >= 0:
+                raise infinite_value(features.schema.names[owned[start + infinite]])
+            for position in np.flatnonzero(state != presort.FINISHED):
+                columns[position, :n_rows].sort()
+            presort.rank(rows, n_rows, low_bits, columns, keys, state, kind)
+
+    def root(self) -> Floats:
+        nodes = np.zeros((1, node_width(self._rules)))
+        branching.describe_root(self._rules, self._rows, self._columns.entries[0, : self._n_rows], nodes[0])
+        return nodes
+
+    def propose(self, move: Move, level: Level, findings: Floats) -> None:
+        """Follow `move` down to `level`, and write this shard's columns of `findings`."""
+        source, renumbered = self._columns.entries, _NO_INTS
+        if len(self._rows.part) and len(move.start) > 1:
+            renumbered = self._share_rows(move, level)
+        rules, rows, columns, to_beat = self._rules, self._rows, self._columns, np.empty(len(level.open))
+        search.advance(
+            rules,
+            rows,
+            columns,
+            source,
+            move,
+            level,
+            renumbered,
+            self._cursor,
+            self._scratch,
+            self._groups,
+            to_beat,
+            findings,
+        )
+
+    def _share_rows(self, move: Move, level: Level) -> Ints:
+        rows, sample, n_rows = self._rows, self._sample, int(level.start[-1])
+        if n_rows > min(rows.row_mask, 200 * len(sample.y) + 10**7):
+            raise TreewiseError(
+                "Sharing gaps among branches has multiplied the rows too far. "
+                'Use missing="learn", or limit the depth.'
+            )
+        renumbered, origin, part = (
+            np.empty(self._n_rows, np.int64),
+            np.empty(n_rows, np.int64),
+            np.empty(n_rows),
+        )
+        share_rows(rows, move, level.nodes, renumbered, origin, part, self._cursor)
+        weight = part if sample.weights is None else part * sample.weights[origin]
+        target = _NO_FLOATS if self._rules.n_classes else sample.y[origin]
+        self._rows, self._n_rows = (
+            rows._replace(weight=weight, target=target, part=part, origin=origin),
+            n_rows,
+        )
+        if n_rows >= self._columns.entries.shape[1]:
+            self._columns = self._columns._replace(entries=_entry_space(len(self._columns.kind), 4 * n_rows))
+        return renumbered
+
+    def no_branches(self) -> Array:
+        return np.zeros(self._n_rows, self._branch_type)
+
+    def apply(self, level: Level, first_child: Ints, children: Floats, branch: Array) -> Ints:
+        """Apply the splits that this shard owns, writing their `children` and their rows' `branch`.
+
+        Return (node, code, branch) for each category of the two-subset splits.
+        """
+        common = (self._rules, self._rows, self._columns, level, first_child, children, branch)
+        branching.branch_numbers(*common)
+        if not self._most_categories:
+            return _NO_LISTING
+        room = 0 if self._rules.multiway else min(self._n_rows, len(level.open) * self._most_categories)
+        listed = np.empty((room, 3), np.int64)
+        return listed[: branching.branch_categories(*common, self._groups, listed)].copy()
+
+
+def _entry_space(n_columns: int, n_rows: int) -> Ints:
+    # One spare column to partition into, and one spare place in each for writing past the end.
+    return np.empty((n_columns + 1, n_rows + 1), np.int64)
+
+
+def _describe_rows(rules: Rules, sample: Sample, most_categories: int, branches: type[np.integer]) -> Rows:
+    n_rows = len(sample.y)
+    class_bits = max(rules.n_classes - 1, 0).bit_length()
+    rank_bits = (max(n_rows, most_categories) + 1).bit_length()
+    row_bits = 63 - rank_bits - class_bits
+    if n_rows.bit_length() > row_bits or n_rows.bit_length() + class_bits + most_categories.bit_length() > 53:
+        raise TreewiseError(
+            f"{n_rows:,} rows are too many for a table with this many classes and categories."
+        )
+    part, origin = (
+        (np.ones(n_rows), np.arange(n_rows)) if rules.fractional and sample.shared else (_NO_FLOATS, _NO_INTS)
+    )
+    weight = part if sample.weights is None else np.require(sample.weights, requirements=["C", "W"])
+    return Rows(
+        class_bits=class_bits,
+        row_mask=(1 << row_bits) - 1,
+        rank_shift=63 - rank_bits,
+        gap_rank=(1 << rank_bits) - 1,
+        gap_branch=255 if branches is np.uint8 else 2**31 - 1,
+        weight=weight,
+        target=_NO_FLOATS if rules.n_classes else np.require(sample.y, requirements=["C", "W"]),
+        part=part,
+        origin=origin,
+        xlogx=_NO_FLOATS if len(weight) else _xlogx_table(),
+    )
+
+
+@cache
+def _xlogx_table() -> Floats:
+    counts = np.arange(2.0**17)
+    table: Floats = counts * np.log2(np.maximum(counts, 1))
+    return table

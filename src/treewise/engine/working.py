@@ -1,0 +1,156 @@
+"""The grower's working at chosen nodes: every column's best split, and how the columns rank."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from treewise.arrays import Bools, Floats, Ints
+from treewise.engine import layout
+from treewise.engine.assemble import Grown, assemble
+from treewise.engine.best_first import LEAF_LIMIT
+from treewise.engine.choosing import AVERAGE_SLACK
+from treewise.engine.criteria import tolerance
+from treewise.engine.grower import Plan, describe_columns, grow
+from treewise.engine.layout import Level
+from treewise.engine.shard import Sample
+from treewise.engine.source import LocalSource, Shards, Source
+from treewise.table.encode import Features, encode_training
+from treewise.table.schema import Target
+from treewise.tree.nodes import Tree
+
+_STOPS = {
+    layout.PURE: "pure",
+    layout.TOO_DEEP: "max_depth",
+    layout.TOO_SMALL: "too_small",
+    layout.NO_SPLIT: "no_split",
+    layout.SMALL_GAIN: "small_gain",
+    LEAF_LIMIT: "max_leaf_nodes",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """One node's search. The arrays have an entry for each column, NaN where it has no split."""
+
+    gain: Floats  # the fall in impurity
+    penalty: Floats
+    split_info: Floats
+    score: Floats  # what the columns are ranked by: the gain less the penalty, or its ratio
+    gains_nothing: Bools  # out because a split must gain more than its penalty
+    average_gain: float | None  # of C4.5's test
+    averaged: Bools
+    below_average: Bools
+    best: Ints  # the columns that tie for first place
+    stumps: dict[int, Tree]  # for the leading columns: this node, split on that column alone
+
+
+@dataclass(frozen=True, eq=False)
+class Growth:
+    """All that decides one tree, so that it can be grown again and watched."""
+
+    source: Source
+    target: Target
+    sample: Sample
+    plan: Plan
+
+    def searches(self, numbers: Collection[int], depth: int, most_stumps: int) -> dict[int, Search]:
+        """The searches at the nodes with these `Grown.number`s, none of which is deeper than `depth`."""
+        found: dict[int, Search] = {}
+        first, wanted, root_weight = 0, list(numbers), 0.0
+
+        def watch(shards: Shards, level: Level, findings: Floats) -> None:
+            nonlocal first, root_weight
+            root_weight = root_weight or float(level.nodes[0, layout.WEIGHT])
+            n_branches, averaged = describe_columns(self.source.schema, self.plan.rules, root_weight)
+            for position in np.flatnonzero(np.isin(first + level.open, wanted)):
+                index, figures = int(level.open[position]), findings[:, :, position]
+                search = _rank(self.plan.rules, level.nodes[index], figures, averaged > 0)
+                for feature in _leaders(search)[:most_stumps].tolist():
+                    node = _split_on(level.nodes[index], feature, figures, n_branches[feature])
+                    search.stumps[feature] = self._stump(shards, node, level.start[position : position + 2])
+                found[first + index] = search
+            first += len(level.nodes)
+
+        rules = self.plan.rules._replace(every_column=True, show_working=True)
+        plan = replace(self.plan, rules=rules, max_depth=min(self.plan.max_depth, depth + 1))
+        grow(self.source, self.target, self.sample, plan, watch)
+        return found
+
+    def root_search(self) -> Search | None:
+        """None where the root is a leaf before any column is tried."""
+        return self.searches([0], 0, 0).get(0)
+
+    def on(self, features: Features, sample: Sample) -> "Growth":
+        """The same rules, for another table."""
+        return Growth(LocalSource(features, 1), self.target, sample, Plan(self.plan.rules))
+
+    def leaf_of(self, sample: Sample) -> Tree:
+        """These rows as a tree of one node."""
+        blank = self.on(encode_training(np.zeros((len(sample.y), 1))), sample)
+        return grow(blank.source, self.target, sample, replace(blank.plan, max_depth=0)).tree
+
+    def _stump(self, shards: Shards, node: Floats, span: Ints) -> Tree:
+        n_children = int(node[0, layout.N_CHILDREN])
+        alone = Level(node, np.zeros(1, np.int64), span.copy())
+        children, _, listings = shards.apply(alone, np.array([0, n_children], np.int64), n_children)
+        rules, placement = self.plan.rules, self.plan.placement
+        return assemble(
+            self.source, self.target, self.sample, rules, placement, [node, children], listings
+        ).tree
+
+
+def stop_reason(grown: Grown, plan: Plan, node: int, search: Search | None) -> str | None:
+    """Why a node is a leaf; None if it is not."""
+    tree = grown.tree
+    if not tree.is_leaf(node):
+        return None
+    if not tree.weight[node]:
+        return "empty"
+    reason = _STOPS[int(grown.stop[node])]
+    # A limit on leaves saves work by also acting as a limit on depth and as a least gain.
+    if reason == "max_depth" and tree.depth[node] < plan.max_depth:
+        return "max_leaf_nodes"
+    if reason == "small_gain" and plan.max_leaves and search:
+        decrease = search.gain[search.best[0]] * tree.weight[node] / tree.weight[0]
+        return reason if decrease < plan.least_decrease else "max_leaf_nodes"
+    return reason
+
+
+def _rank(rules: layout.Rules, node: Floats, figures: Floats, may_average: Bools) -> Search:
+    """Spell out what `choosing.choose` weighed."""
+    weight = node[layout.WEIGHT]
+    slack = tolerance(rules, node) / weight
+    figures = np.where(figures[layout.MERIT] > -np.inf, figures, np.nan) / weight
+    merit, gain, split_info = figures[[layout.MERIT, layout.GAIN, layout.SPLIT_INFO]]
+    penalty = np.where(gain - merit <= slack, 0.0, gain - merit)
+    always_split = weight >= rules.always_split_weight and not (merit > slack).any()
+    gains_nothing = (merit <= slack) & (rules.must_gain and not always_split)
+    averaged = may_average & ~np.isnan(merit) & ~(gains_nothing & (penalty > 0)) & rules.gain_ratio
+    average = float(merit[averaged].mean()) if averaged.any() else None
+    below_average = merit < (-np.inf if average is None else average - AVERAGE_SLACK)
+    divisor = np.where(split_info > 0, split_info, np.nan) if rules.gain_ratio else 1.0
+    score = np.where(np.abs(merit) <= slack, 0.0, merit) / divisor
+    running = ~(np.isnan(score) | gains_nothing | below_average)
+    if rules.gain_ratio and average is None:
+        running[:] = False
+    best = np.flatnonzero(running & (score + slack / divisor >= score[running].max(initial=-np.inf)))
+    gain = np.where(gain <= slack, 0.0, gain)
+    return Search(gain, penalty, split_info, score, gains_nothing, average, averaged, below_average, best, {})
+
+
+def _leaders(search: Search) -> Ints:
+    """The columns that have a split, best first."""
+    behind = ~np.isin(np.arange(len(search.score)), search.best)
+    order = np.lexsort((np.where(behind, -search.score, 0), behind))
+    leaders: Ints = order[~np.isnan(search.gain[order])]
+    return leaders
+
+
+def _split_on(node: Floats, feature: int, figures: Floats, n_branches: int) -> Floats:
+    """A level of just this node, as it would be had this column won."""
+    node, detail = node.copy(), figures[layout.DETAIL, feature]
+    node[layout.FEATURE], node[layout.SPLIT_DETAIL] = feature, detail
+    node[layout.N_CHILDREN] = n_branches + detail if n_branches else 2
+    node[layout.GAP_SHARE] = 0.0
+    return node[None]

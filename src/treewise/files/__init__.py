@@ -1,0 +1,142 @@
+"""Read a table as people really save it.
+
+content → a grid of cells (formats: delimited, workbook, arff) → names → typed columns → a `Reading`.
+"""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from typing import Any
+
+import polars as pl
+
+from treewise.errors import TreewiseError, suggestion
+from treewise.files.account import Account
+from treewise.files.content import Content, Source, load
+from treewise.files.formats import read_grid
+from treewise.files.grid import Grid
+from treewise.files.intent import Intent
+from treewise.files.options import ReadOptions
+from treewise.files.parquet import ParquetFiles, matching_files
+from treewise.files.reading import ColumnReport, Reading
+from treewise.files.style import NO_STYLE, Style
+from treewise.table.schema import Schema, Target
+
+__all__ = ["ColumnReport", "ReadOptions", "Reading", "ReadingNote", "read", "read_table"]
+
+_DEFAULTS = ReadOptions()
+
+
+class ReadingNote(UserWarning):
+    """Something that `read_table` guessed, and that could be wrong."""
+
+
+def read(
+    source: Source | ParquetFiles,
+    options: ReadOptions = _DEFAULTS,
+    *,
+    target: str | None = None,
+    categorical: str | Iterable[str] = (),
+    schema: Schema | None = None,
+    model_target: Target | None = None,
+    style: Style = NO_STYLE,
+) -> Reading:
+    """Read a path, a pattern of Parquet files, an open file, or "-" for standard input.
+
+    `target` helps to find the header and the sheet. `categorical` names columns, or is "all".
+    With a model's `schema` and `model_target`, those decide the types, and other columns stay text.
+    `style` is that of the file that the model was trained on.
+    """
+    asked = (categorical,) if isinstance(categorical, str) else tuple(categorical)
+    intent = Intent(options, target, asked, schema, model_target, style)
+    request, content = intent.request(), _open(source)
+    account, grid = request.account, read_grid(content, request)
+    names = intent.names(grid, request)
+    chosen = intent.categorical_names(names)
+    frame = intent.typist(grid, request, names).typed(names)
+    header = grid.header if options.header else list(names.values())
+
+    def load_cells() -> pl.DataFrame:
+        has_parsed = grid.delimiter is not None and set(grid.cells.dtypes) != {pl.String}
+        again = replace(request, account=Account(), parse_numbers=False)
+        return _labelled(read_grid(content, again) if has_parsed else grid, names)
+
+    found = Style.given(options, tuple(names.values()))
+    if grid.lines is not None:  # a cluster types Parquet a column at a time, and must make the same model
+        found = replace(
+            found,
+            delimiter=grid.delimiter,
+            decimal=account.decimal,
+            date_order=account.date_order,
+            units=account.units,
+        )
+    return Reading(
+        frame,
+        account.notes(),
+        account.guesses,
+        dict(account.column_guesses),
+        chosen,
+        header,
+        load_cells,
+        found,
+    )
+
+
+def read_table(
+    source: Source, *, categorical: str | Iterable[str] = (), model: Any = None, **options: Any
+) -> pl.DataFrame:
+    """Read a CSV, TSV, xlsx, Parquet or ARFF file into a Polars DataFrame with typed columns.
+
+    Whole numbers are Int64, other numbers Float64, text String, and dates Date or Datetime.
+    A guess that could be wrong is reported as a `ReadingNote` warning.
+
+    Parameters
+    ----------
+    source
+        A path, a pattern such as "data/*.parquet", an open file, or "-" for standard input.
+    categorical
+        Columns to return as text even if they hold numbers, or "all".
+    model
+        A fitted estimator. Its columns then decide the types, as they should for rows to predict.
+    **options
+        sheet, encoding, delimiter, decimal, date_order, header, header_row, gaps, keep_spellings
+        and pad_rows: see `ReadOptions`.
+    """
+    allowed = [option.name for option in fields(ReadOptions)]
+    for name in options.keys() - allowed:
+        raise TreewiseError(
+            f"read_table has no option {name!r}.{suggestion(name, allowed)} It has {', '.join(allowed)}."
+        )
+    tree = getattr(model, "tree_", None)
+    if model is not None and tree is None:
+        raise TreewiseError("model must be a fitted TreeClassifier or TreeRegressor.")
+    reading = read(
+        source,
+        ReadOptions(**options),
+        categorical=categorical,
+        schema=tree and tree.schema,
+        model_target=tree and tree.target,
+        style=Style.stored(model.model_.reading, tree.schema.names) if tree else NO_STYLE,
+    )
+    for note in reading.notes:
+        warnings.warn(note, ReadingNote, stacklevel=2)
+    texts = set(reading.categorical)
+    return (
+        pl.DataFrame([column.cast(pl.String) if column.name in texts else column for column in reading.frame])
+        if texts
+        else reading.frame
+    )
+
+
+def _open(source: Source | ParquetFiles) -> Content | ParquetFiles:
+    if isinstance(source, ParquetFiles):
+        return source
+    paths = matching_files(source)
+    return ParquetFiles.of(paths) if len(paths) > 1 else load(paths[0] if paths else source)
+
+
+def _labelled(grid: Grid, names: dict[int, str]) -> pl.DataFrame:
+    """Every column of the file. Those that were set aside get a name that no other has."""
+    return pl.DataFrame(
+        {names.get(position, f" {position + 1}"): column for position, column in enumerate(grid.cells)}
+    )

@@ -1,0 +1,187 @@
+"""Read columns of text as dates."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, time, timedelta
+
+import polars as pl
+
+from treewise.files.account import quoted
+from treewise.files.options import DateOrder
+from treewise.files.parsed import Parsed, translated
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)
+}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.Z+-]*)?")
+_TIME = (
+    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?)?"
+)
+_PART = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
+_DATE = re.compile(
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"{_PART}(?:[-/. 年]|\. ){_PART}(?:[-/. 月]|[.,] )(\d{{1,4}})日?{_TIME}"
+)
+_MONTH_OF_YEAR = re.compile(
+    r"(?P<year>(?:19|20)\d\d)[-/年](?P<month>\d\d|\d\d?(?=月))月?|(?P<name>[a-z]{3,9})[- ](?P<late>\d{4})"
+)
+# A two-digit year that comes out as late as this may well be a year of birth.
+_LATE = 2035
+_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+# What a cell means in each order that fits it. The key None stands for a form that has only one reading.
+Readings = dict[DateOrder | None, datetime]
+
+
+def parse_date(cell: str) -> Readings:
+    try:
+        if _ISO.fullmatch(cell):
+            moment = datetime.fromisoformat(cell)
+            return {None: moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment}
+        text = unicodedata.normalize("NFKC", cell).strip().lower()
+        if match := _DATE.fullmatch(text):
+            return {
+                order: day + _time_of_day(match)
+                for order, day in _days(match[1], match[2], match[3], text).items()
+            }
+        if match := _MONTH_OF_YEAR.fullmatch(text):
+            month = int(match["month"] or _MONTHS.get(match["name"], 0))
+            return {None: datetime(int(match["year"] or match["late"]), month, 1)}
+    except (ValueError, OverflowError):
+        pass
+    return {}
+
+
+def _days(first: str, second: str, third: str, text: str) -> Readings:
+    orders: dict[DateOrder | None, tuple[str, str, str]]
+    if first.isalpha():
+        orders = {None: (third, first, second)}
+    elif len(first) == 4:
+        orders = {None: (first, second, third)}
+    elif second.isalpha():
+        orders = {None: (third, second, first)}
+    elif len(third) == 2 and "/" not in text and len(first + second) < 4:
+        orders = {}  # a version such as 1.2.10, or a score
+    else:
+        orders = {"dmy": (third, second, first), "mdy": (third, first, second), "ymd": (first, second, third)}
+    return {order: day for order, parts in orders.items() if (day := _day(*parts))}
+
+
+def _day(year: str, month: str, day: str) -> datetime | None:
+    if len(year) not in (2, 4) or len(day) > 2:
+        return None
+    century = 0 if len(year) == 4 else 1900 if year >= "69" else 2000
+    try:
+        return datetime(century + int(year), _MONTHS.get(month) or int(month), int(day))
+    except ValueError:
+        return None
+
+
+def _time_of_day(match: re.Match[str]) -> timedelta:
+    if not match["hour"]:
+        return timedelta()
+    hour = int(match["hour"]) % 12 + 12 * (match["half"] == "pm") if match["half"] else int(match["hour"])
+    clock = time(hour, int(match["minute"]))
+    zone = re.sub(r"(?<=[+-])(?=\d\b)", "0", match["offset"] or "Z")  # Google Forms writes GMT+1
+    offset = datetime.fromisoformat(f"2000-01-01T00:00{zone}").utcoffset() or timedelta()
+    seconds = float((match["second"] or "0").replace(",", "."))
+    return timedelta(hours=clock.hour, minutes=clock.minute, seconds=seconds) - offset
+
+
+def read_dates(
+    columns: Sequence[pl.Series], chosen: DateOrder | None, usual: DateOrder | None
+) -> dict[str, Parsed]:
+    """Each column as dates. An order that one leaves open is the `usual` one, or else that of the others."""
+    readings = {
+        column.name: {cell: parse_date(cell) for cell in column.drop_nulls().unique(maintain_order=True)}
+        for column in columns
+    }
+    fitting = {name: _fitting_orders(found.values()) for name, found in readings.items()}
+    proven = {orders[0] for orders in fitting.values() if len(orders) == 1}
+    is_usual = usual is not None and all(
+        usual in found or None in found for cells in readings.values() for found in cells.values() if found
+    )
+    parsed = {}
+    for column in columns:
+        orders = fitting[column.name]
+        if chosen and orders:
+            orders = [chosen]
+        elif usual and is_usual and orders and orders != [usual]:
+            parsed[column.name] = _read(column, readings[column.name], [usual], is_assumed=True)
+            continue
+        elif len(proven) == 1 and proven <= set(orders):
+            orders = list(proven)
+        parsed[column.name] = _read(column, readings[column.name], orders)
+        if not chosen and (conflict := _conflict(readings[column.name])):
+            parsed[column.name].doubt = conflict
+    return parsed
+
+
+def _conflict(readings: dict[str, Readings]) -> str | None:
+    only = {
+        orders.pop(): cell for cell, found in readings.items() if len(orders := found.keys() - {"ymd"}) == 1
+    }
+    if not only.keys() >= {"dmy", "mdy"} or all("ymd" in found for found in readings.values() if found):
+        return None
+    return (
+        f"{quoted(only['dmy'])} has the day first but {quoted(only['mdy'])} the month. Write them one way, "
+        "or pass --date-order dmy or --date-order mdy to read the other kind as missing."
+    )
+
+
+def _fitting_orders(readings: Iterable[Readings]) -> list[DateOrder]:
+    """The orders that make dates of the most cells. None are needed if no cell depends on one."""
+    open_cells = [found for found in readings if found and None not in found]
+    every: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+    counts = {order: sum(order in found for found in open_cells) for order in every}
+    best = [order for order in every if counts[order] == max(counts.values()) > 0]
+    # A two-digit year comes first only where nothing else fits.
+    return [order for order in best if order != "ymd"] or best
+
+
+def _read(
+    column: pl.Series, readings: dict[str, Readings], orders: list[DateOrder], is_assumed: bool = False
+) -> Parsed:
+    order = orders[0] if orders else None
+    meanings = {
+        cell: moment for cell, found in readings.items() if (moment := found.get(None) or found.get(order))
+    }
+    parsed = Parsed(
+        whole_days(translated(column, meanings, pl.Datetime("us"))),
+        [cell for cell in readings if cell not in meanings],
+        date_order=order,
+    )
+    if late := next(
+        (cell for cell, day in meanings.items() if day.year >= _LATE and str(day.year) not in cell), None
+    ):
+        parsed.notes.append(
+            f"Read {quoted(late)} as in {meanings[late].year}. If not, write years with four digits."
+        )
+    unclear = [
+        cell for cell, found in readings.items() if len({found.get(other) for other in orders} - {None}) > 1
+    ]
+    telling = (cell for cell in unclear or meanings if None not in readings[cell])
+    example = next((cell for cell in telling if meanings[cell].day != meanings[cell].month), None)
+    # With points between the parts, the day comes first everywhere.
+    if unclear and not re.match(r"\s*\d+\.", unclear[0]):
+        first, second = (f"{readings[unclear[0]][other]:%d %B %Y}".lstrip("0") for other in orders)
+        parsed.doubt = (
+            f"{quoted(unclear[0])} could be {first} or {second}, and the file does not say which. "
+            "Pass --date-order dmy for the first or --date-order mdy for the second."
+        )
+    elif order and example:
+        tell = parsed.notes if unclear or is_assumed or "ymd" in readings[example] else parsed.guesses
+        tell.append(
+            f"Read dates {_ORDER_NAMES[order]}: {quoted(example)} is {meanings[example]:%Y-%m-%d}. "
+            "To change that, pass --date-order."
+        )
+    return parsed
+
+
+def whole_days(moments: pl.Series) -> pl.Series:
+    """As plain dates, if no value has a time of day."""
+    days = moments.cast(pl.Date)
+    return days if (days.cast(moments.dtype) == moments).all() else moments

@@ -1,0 +1,61 @@
+"""How the training file was written. A model keeps this, because a few new rows seldom show it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from treewise.errors import TreewiseError
+from treewise.files.options import DateOrder, DecimalMark, ReadOptions
+
+
+@dataclass(frozen=True)
+class Style:
+    # These two change what a cell means, so they hold for every later file.
+    gaps: Sequence[str] | None = None
+    keep_spellings: bool = False
+    # These only settle what a later file leaves open.
+    delimiter: str | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    # For a later file without a header: all the columns in order, and those that it may leave off.
+    columns: Sequence[str] = ()
+    target: str | None = None
+    unused: Sequence[str] = ()
+    # By column: the unit or currency written beside its numbers.
+    units: Mapping[str, str] = field(default_factory=dict)
+
+    @staticmethod
+    def given(options: ReadOptions, columns: Sequence[str]) -> "Style":
+        return Style(options.gaps, options.keep_spellings, None, options.decimal, options.date_order, columns)
+
+    @staticmethod
+    def stored(plain: Any, features: Sequence[str]) -> "Style":
+        """The style in a model's `reading`. One that was not trained on a file has only its `features`."""
+        try:
+            style = Style(columns=features) if plain is None else Style(**plain)
+            ReadOptions(decimal=style.decimal, date_order=style.date_order)
+            "".join([*(style.gaps or ()), *style.columns, *style.unused, *style.units.values()])
+        except (TypeError, AttributeError, TreewiseError):
+            raise TreewiseError("The model's 'reading' has been edited. Train the model again.") from None
+        return style
+
+    def as_plain(self) -> dict[str, Any]:
+        return {
+            key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()
+        }
+
+    def completed(self, options: ReadOptions) -> ReadOptions:
+        gaps = self.gaps if options.gaps is None else options.gaps
+        return replace(
+            options,
+            gaps=None if gaps is None else tuple(gaps),
+            keep_spellings=options.keep_spellings or self.keep_spellings,
+        )
+
+    def layouts(self) -> list[list[str]]:
+        """The columns that a file without a header may have, most complete first."""
+        absences: list[set[str | None]] = [set(), {self.target}, {self.target, *self.unused}]
+        return [[name for name in self.columns if name not in absent] for absent in absences]
+
+
+NO_STYLE = Style()

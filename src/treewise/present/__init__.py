@@ -1,0 +1,1 @@
+"""Everything that a person sees: documents, pictures, charts and the report."""

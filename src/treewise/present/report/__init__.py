@@ -1,0 +1,5 @@
+"""The report: one HTML file that needs no network."""
+
+from treewise.present.report.page import render_report, write_report
+
+__all__ = ["render_report", "write_report"]

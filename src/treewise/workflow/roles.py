@@ -1,0 +1,209 @@
+"""Give each column its role: the target, the weight, a feature, or left out.
+
+`decide` gives the roles, and `Roles.apply` then takes the columns.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, get_args
+
+import polars as pl
+
+from treewise.errors import TreewiseError, suggestion
+from treewise.table.schema import Task
+from treewise.workflow.clues import counts_rows, give_aways, identifier_reason, infer_task
+
+_NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    X: Any  # a Polars table, or a `RemoteTable`
+    y: pl.Series
+    weights: pl.Series | None
+    task: Task
+    notes: list[str]
+    # The reason for each column that the tree is not offered.
+    left_out: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: str
+    features: list[str]
+    weight: str | None
+    task: Task
+    notes: list[str]
+    left_out: dict[str, str]
+
+    def apply(self, frame: pl.DataFrame) -> Selection:
+        rows, notes = rows_with_target(frame, self.target)
+        weights = None if self.weight is None else rows[self.weight]
+        return Selection(
+            rows[self.features], rows[self.target], weights, self.task, notes + self.notes, self.left_out
+        )
+
+
+class ColumnChecks(NamedTuple):
+    identifiers: dict[str, str]  # each with its reason
+    counters: list[str]
+    give_aways: list[str]
+
+    @staticmethod
+    def merged(parts: Sequence["ColumnChecks"]) -> "ColumnChecks":
+        return ColumnChecks(
+            {name: reason for part in parts for name, reason in part.identifiers.items()},
+            [name for part in parts for name in part.counters],
+            [name for part in parts for name in part.give_aways],
+        )
+
+
+class RemoteColumns(Protocol):
+    """A table whose columns, apart from the target and the weights, are on a cluster."""
+
+    names: list[str]
+
+    def examine(self, names: Sequence[str], kept: Collection[str], task: Task) -> ColumnChecks: ...
+
+
+def examine(columns: pl.DataFrame, labels: pl.Series, kept: Collection[str], task: Task) -> ColumnChecks:
+    """What is doubtful about each column. The verdict on one does not depend on the others."""
+    free = [column for column in columns if column.name not in kept]
+    identifiers = {column.name: reason for column in free if (reason := identifier_reason(column))}
+    usable = [name for name in columns.columns if name not in identifiers]
+    return ColumnChecks(
+        identifiers,
+        [column.name for column in free if counts_rows(column)],
+        give_aways(columns[usable], labels, task) if usable else [],
+    )
+
+
+def find_labels(names: Sequence[str], target: str, weight: str | None) -> tuple[str, str | None]:
+    target = find_column(target, names, "to predict")
+    return target, None if weight is None else find_column(weight, names, "to take weights from")
+
+
+def select(
+    frame: pl.DataFrame,
+    target: str,
+    *,
+    drop: Iterable[str] = (),
+    keep: Iterable[str] = (),
+    weight: str | None = None,
+    task: Task | None = None,
+) -> Selection:
+    """Split a table into what a tree is grown on, with a note for each thing that was decided."""
+    return decide(frame, target, drop=drop, keep=keep, weight=weight, task=task).apply(frame)
+
+
+def decide(
+    frame: pl.DataFrame,
+    target: str,
+    *,
+    drop: Iterable[str] = (),
+    keep: Iterable[str] = (),
+    weight: str | None = None,
+    task: Task | None = None,
+    remote: RemoteColumns | None = None,
+) -> Roles:
+    names = frame.columns if remote is None else remote.names
+    target, weight = find_labels(names, target, weight)
+    dropped = {find_column(name, names, "to drop") for name in drop}
+    kept = {find_column(name, names, "to keep") for name in keep}
+    if target in dropped or target == weight:
+        raise TreewiseError(f"{target!r} is the target, so it cannot also be dropped or be the weight.")
+    if both := dropped & kept:
+        raise TreewiseError(f"{min(both)!r} is given to both --drop and --keep. Choose one.")
+    if weight is not None:
+        _check_weights(frame[weight], frame[target])
+    rows, _ = rows_with_target(frame, target)
+    task, notes = _choose_task(rows[target], task)
+
+    offered = [name for name in names if name not in (target, weight) and name not in dropped]
+    if not offered:
+        checks = ColumnChecks({}, [], [])
+    elif remote is None:
+        checks = examine(rows[offered], rows[target], kept, task)
+    else:
+        checks = remote.examine(offered, kept, task)
+    left_out, features = {}, []
+    for name in names:
+        if name in (target, weight):
+            continue
+        if name in dropped:
+            left_out[name] = "dropped as asked"
+        elif reason := checks.identifiers.get(name):
+            left_out[name] = reason
+            notes.append(f"Left out {name!r}: {reason}. To use it, pass --keep {_argument(name)}.")
+        else:
+            features.append(name)
+            if name in checks.counters:
+                notes.append(
+                    f"{name!r} goes up by one in every row, and is used as a measurement. "
+                    f"If it only numbers the rows, pass --drop {_argument(name)}."
+                )
+    if not features:
+        reasons = "".join(f" {name!r}: {reason}." for name, reason in list(left_out.items())[:_NAMES_SHOWN])
+        remedy = "Bring one back with --keep, or drop fewer." if left_out else "Is the --delimiter right?"
+        raise TreewiseError(f"No column is left to predict {target!r} from.{reasons} {remedy}")
+    notes += [
+        f"{name!r} gives the target away: alone, it predicts {target!r} almost perfectly. "
+        f"If it would not be known when predicting, pass --drop {_argument(name)}."
+        for name in checks.give_aways
+    ]
+    return Roles(target, features, weight, task, notes, left_out)
+
+
+def find_column(name: str, names: Sequence[str], purpose: str) -> str:
+    """`name` as the table has it; otherwise an error that suggests the nearest."""
+    for spelling in (name, name.strip()):
+        if spelling in names:
+            return spelling
+    listed = ", ".join(map(repr, names[:_NAMES_SHOWN])) + (", ..." if len(names) > _NAMES_SHOWN else ".")
+    hint = suggestion(name, names) or f" The columns are {listed}"
+    raise TreewiseError(f"There is no column {name!r} {purpose}.{hint}")
+
+
+def rows_with_target(frame: pl.DataFrame, target: str) -> tuple[pl.DataFrame, list[str]]:
+    """The rows whose target is known, and a note that counts the others."""
+    labels = frame[find_column(target, frame.columns, "with the true values")]
+    gaps = labels.null_count()
+    if gaps == frame.height:
+        raise TreewiseError(f"The target {target!r} is empty in every row.")
+    if not gaps:
+        return frame, []
+    note = f"Left out {gaps:,} of {frame.height:,} rows, because the target {target!r} is missing there."
+    return frame.filter(labels.is_not_null()), [note]
+
+
+def _choose_task(labels: pl.Series, task: Task | None) -> tuple[Task, list[str]]:
+    if task not in (None, *get_args(Task)):
+        raise TreewiseError(f"--task must be classification or regression, not {task!r}.")
+    if not labels.dtype.is_numeric():
+        if task == "regression":
+            raise TreewiseError(
+                f"Regression needs numbers, but {labels.name!r} holds values such as {str(labels[0])!r}."
+            )
+        return "classification", []
+    if task is not None:
+        return task, []
+    task, reason = infer_task(labels)
+    other = "regression" if task == "classification" else "classification"
+    return task, [f"Chose {task}, because {labels.name!r} {reason}. To change that, pass --task {other}."]
+
+
+def _check_weights(weights: pl.Series, labels: pl.Series) -> None:
+    if not weights.dtype.is_numeric():
+        raise TreewiseError(f"Weights must be numbers, and {weights.name!r} holds something else.")
+    valid = ((weights >= 0) & weights.is_finite()).fill_null(False)
+    if len(bad := (~valid & labels.is_not_null()).arg_true()):
+        value = weights[bad[0]]
+        raise TreewiseError(
+            f"A weight must not be negative, missing or infinite, but {weights.name!r} is "
+            f"{'missing' if value is None else value} in row {bad[0] + 1:,}."
+        )
+
+
+def _argument(name: str) -> str:
+    """`name` as it is typed after an option."""
+    return name if name.replace("_", "").isalnum() else f'"{name}"'

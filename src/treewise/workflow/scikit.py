@@ -1,0 +1,75 @@
+"""scikit-learn's tree on any table, for comparison. Its encoding is learned from the training rows alone."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from treewise.arrays import Array
+from treewise.settings import Settings
+from treewise.table.encode import Features, encode, encode_training
+from treewise.table.schema import Target
+from treewise.table.weights import with_class_weights
+from treewise.workflow.sample import Sample
+
+# A column's commonest categories each get a column of their own. The rest are zero in all of them.
+MAX_INDICATORS = 100
+_SHARED = (
+    "max_depth",
+    "max_leaf_nodes",
+    "min_samples_split",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "random_state",
+)
+_LARGEST = np.finfo(np.float32).max
+
+
+class ScikitTree:
+    def __init__(self, sample: Sample, actual: Array, target: Target, settings: Settings) -> None:
+        """Fit it to the rows that have weight. `actual` holds positions in `target.classes`, or numbers."""
+        weights = with_class_weights(sample.weights, settings.class_weight, target, actual)
+        weights = np.ones(len(sample)) if weights is None else weights
+        rows = np.flatnonzero(weights)
+        features = encode_training(sample.take(rows).X, settings.categorical_features)
+        self.schema = features.schema
+        self._indicated = {
+            feature: _commonest(features.column(feature))
+            for feature, column in enumerate(self.schema.columns)
+            if column.is_category and column.categories
+        }
+        widths = [len(self._indicated.get(feature, [0])) for feature in range(len(self.schema.columns))]
+        self._source = np.repeat(np.arange(len(widths)), widths)
+        kind = DecisionTreeClassifier if target.classes else DecisionTreeRegressor
+        self.estimator = kind(**{name: getattr(settings, name) for name in _SHARED})
+        self.estimator.fit(self._matrix(features), actual[rows], sample_weight=weights[rows])
+
+    def predict(self, X: Any) -> Array:
+        features = encode(X, self.schema, range(len(self.schema.columns)))
+        predicted: Array = self.estimator.predict(self._matrix(features))
+        return predicted
+
+    @property
+    def root(self) -> str | None:
+        first = self.estimator.tree_.feature[0]
+        return self.schema.names[self._source[first]] if first >= 0 else None
+
+    @property
+    def importances(self) -> Array:
+        """By the table's own columns."""
+        return np.bincount(self._source, self.estimator.feature_importances_)
+
+    def _matrix(self, features: Features) -> Array:
+        parts = []
+        for feature in range(len(self.schema.columns)):
+            column = features.column(feature)[:, None]
+            codes = self._indicated.get(feature)
+            parts.append(
+                column == codes if codes is not None else column.astype(float).clip(-_LARGEST, _LARGEST)
+            )
+        return np.hstack(parts, dtype=np.float32)
+
+
+def _commonest(codes: Array) -> Array:
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    return np.sort(np.argsort(-counts, kind="stable")[:MAX_INDICATORS])

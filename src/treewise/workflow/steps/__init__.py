@@ -1,0 +1,71 @@
+"""The worksheet: the arithmetic behind each split and each pruning decision."""
+
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from numbers import Integral
+from typing import Any, get_args
+
+from treewise.errors import TreewiseError, suggestion
+from treewise.learn.training import Progress, training_set
+from treewise.settings import Settings
+from treewise.table.encode import Features, encode_training
+from treewise.table.schema import Schema, Task
+from treewise.workflow.sample import Sample
+from treewise.workflow.steps.collect import Collector
+from treewise.workflow.steps.worksheet import Worksheet
+
+_PARAMETERS = [field.name for field in fields(Settings)]
+
+
+def steps(
+    X: Any,
+    y: Any,
+    algorithm: str = "auto",
+    *,
+    columns: Iterable[str | int] | None = None,
+    node: int | None = None,
+    depth: int | None = None,
+    task: Task | None = None,
+    sample_weight: Any = None,
+    X_val: Any = None,
+    y_val: Any = None,
+    progress: Progress | None = None,
+    **parameters: Any,
+) -> Worksheet:
+    """Grow a tree on all the rows, and show the working.
+
+    `columns` (names or positions) are the only ones the tree may use; a tie goes to the first.
+    `node` shows that node alone. `depth` shows that many levels below it, or below the root; by default,
+    as many as stay readable. `task` is inferred unless given. `parameters` are the estimators'.
+    """
+    for name in parameters.keys() - _PARAMETERS:
+        raise TreewiseError(f"steps has no parameter {name!r}.{suggestion(name, [*_PARAMETERS, 'columns'])}")
+    for name, value in (("node", node), ("depth", depth)):
+        if value is not None and not (isinstance(value, Integral) and value >= 0):
+            raise TreewiseError(f"The {name} must be a whole number, 0 or more; got {value!r}.")
+    if (X_val is None) != (y_val is None):
+        raise TreewiseError("Give both X_val and y_val, or neither.")
+    sample, settings = Sample.of(X, y), Settings(algorithm, **parameters)
+    features = encode_training(sample.X, settings.categorical_features)
+    if columns is not None:
+        features = _only(features, [columns] if isinstance(columns, str | int) else list(columns))
+    validation = None if X_val is None else (X_val, y_val)
+    if validation and columns is not None and not features.schema.named:
+        raise TreewiseError("With validation rows, choose columns by name, or take them out of both tables.")
+    if task not in (None, *get_args(Task)):
+        raise TreewiseError(f'task must be "classification" or "regression", not {task!r}.')
+    data = training_set(features, sample.y, settings, task or sample.likely_task(), sample_weight, validation)
+    collector = Collector(data, settings, progress)
+    return Worksheet(collector.figures(node, depth), collector.outcome.model.tree)
+
+
+def _only(features: Features, wanted: list[str | int]) -> Features:
+    names = features.schema.names
+    positions: dict[Any, int] = {key: at for at, name in enumerate(names) for key in (at, name)}
+    for key in wanted:
+        if key not in positions:
+            raise TreewiseError(f"There is no column {key!r} to split on.{suggestion(str(key), names)}")
+    if not (chosen := list(dict.fromkeys(positions[key] for key in wanted))):
+        raise TreewiseError("Choose at least one column.")
+    schema = Schema(tuple(features.schema.columns[at] for at in chosen), features.schema.named)
+    return replace(features, schema=schema, data=dict(enumerate(map(features.column, chosen))))

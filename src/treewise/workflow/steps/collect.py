@@ -1,0 +1,177 @@
+"""Train a tree, then grow its top again to watch the nodes that the worksheet shows."""
+
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from treewise.arrays import Ints
+from treewise.engine.working import Growth, Search, stop_reason
+from treewise.errors import TreewiseError
+from treewise.learn.prune.decisions import CUT, KEEP, RAISE, Pruning
+from treewise.learn.training import Progress, Trainer, TrainingSet
+from treewise.settings import Settings
+from treewise.table.conform import has_gaps
+from treewise.table.encode import Features
+from treewise.tree import wording
+from treewise.tree.nodes import Tree
+from treewise.tree.predict import features_for
+from treewise.workflow.steps.candidates import (
+    MOST_COLUMNS,
+    MOST_LISTED,
+    NodeRows,
+    plain_conditions,
+    shares_reaching,
+)
+from treewise.workflow.steps.figures import Decision, Figures, Node, PruningStep, Tally
+
+# By default the worksheet goes down as many whole levels as keep splits x columns within this.
+_DEFAULT_SIZE = 64
+# A pruning step with no more decisions than this shows them all, even at the nodes left out.
+_DEFAULT_DECISIONS = 40
+_SPLIT_FIELDS = ("feature", "threshold", "n_listed")
+_ACTIONS = {KEEP: "keep", CUT: "cut", RAISE: "raise"}
+
+
+class Collector:
+    def __init__(self, data: TrainingSet, settings: Settings, progress: Progress | None) -> None:
+        # With an observer, pruning works out every figure in full.
+        trainer = Trainer(data, settings, progress, observer=lambda *_: None)
+        self.outcome, self._data, self._settings = trainer.run(), data, settings
+        self._growth = Growth(trainer.source, data.target, trainer.sample, trainer.plan)
+        self._tree, rows = self.outcome.grown.tree, trainer.sample.rows
+        everything = range(len(self._tree.schema.columns))
+        self._features = trainer.source.together(
+            Features.take, everything, slice(None) if rows is None else rows
+        )
+        self._branches = cache(self._word_branches)
+
+    def figures(self, node: int | None, depth: int | None) -> Figures:
+        tree, grown, rules = self._tree, self.outcome.grown, self._growth.plan.rules
+        worked = self._choose_nodes(node, depth)
+        deepest = int(tree.depth[worked].max())
+        searches = self._growth.searches(grown.number[worked].tolist(), deepest, MOST_COLUMNS)
+        is_worked = np.isin(np.arange(tree.n_nodes), worked)
+        listed = np.flatnonzero(is_worked | np.append(False, is_worked[tree.parent[1:]]))
+        return Figures(
+            target=tree.target.name,
+            classes=list(tree.classes),
+            algorithm=self._settings.algorithm,
+            criterion=tree.criterion,
+            ranked_by="gain_ratio" if rules.gain_ratio else "gain",
+            columns=list(tree.schema.names),
+            notes=self._notes(),
+            leaves_grown=tree.n_leaves,
+            leaves=self.outcome.model.tree.n_leaves,
+            splits_left_out=int(np.count_nonzero(tree.n_children[~is_worked])),
+            nodes=[
+                self._node(at, bool(is_worked[at]), searches.get(int(grown.number[at])))
+                for at in listed.tolist()
+            ],
+            pruning=[
+                self._pruning_step(pruning, worked, node is depth is None)
+                for pruning in self.outcome.prunings
+            ],
+        )
+
+    def _choose_nodes(self, node: int | None, depth: int | None) -> list[int]:
+        tree = self._tree
+        if node is not None and node >= tree.n_nodes:
+            raise TreewiseError(f"There is no node {node}: this tree's nodes are 0 to {tree.n_nodes - 1}.")
+        if node is None and depth is None:
+            splits = np.cumsum(np.bincount(tree.depth, tree.n_children > 0))
+            depth = max(int(np.count_nonzero(splits * len(tree.schema.columns) <= _DEFAULT_SIZE)) - 1, 0)
+        return list(tree.walk(node or 0, depth or 0))
+
+    def _node(self, node: int, worked: bool, search: Search | None) -> Node:
+        tree, names = self._tree, self._tree.schema.names
+        candidates = []
+        if search:
+            rows = NodeRows.at(self._growth, self._features, tree, node)
+            candidates = rows.candidates(search, not tree.is_leaf(node))
+        return Node(
+            **vars(Tally.of(tree, node)),
+            node=node,
+            depth=int(tree.depth[node]),
+            path=self._path(tree, node),
+            prediction=tree.prediction(node),
+            split=None if tree.is_leaf(node) else names[tree.feature[node]],
+            stop=stop_reason(self.outcome.grown, self._growth.plan, node, search),
+            children=list(tree.children(node)),
+            worked=worked,
+            tied_with=[names[feature] for feature in search.best[1:]] if search else [],
+            average_gain=search.average_gain if search else None,
+            candidates=candidates,
+            columns_left_out=len(names) - len(candidates) if search else 0,
+        )
+
+    def _word_branches(self, tree: Tree, node: int) -> list[str]:
+        gaps = has_gaps(self._features.column(int(tree.feature[node])))
+        return [wording.sentence(condition, MOST_LISTED) for condition in plain_conditions(tree, node, gaps)]
+
+    def _path(self, tree: Tree, node: int) -> list[str]:
+        return [
+            self._branches(tree, parent)[child - tree.first_child[parent]]
+            for parent, child in pairwise(tree.path_to(node))
+        ]
+
+    def _pruning_step(self, pruning: Pruning, worked: list[int], by_default: bool) -> PruningStep:
+        tree, validation = pruning.before, None
+        if self._data.validation is not None and pruning.measure.startswith("validation"):
+            validation = features_for(tree, self._data.validation[0])
+        number, is_same = _places_in(self._tree, tree)
+        decisions, seen, raised = [], set(), set()
+        show_all = by_default and len(pruning.node) <= _DEFAULT_DECISIONS
+        for index in np.flatnonzero(np.isin(number[pruning.node], worked) | show_all):
+            node, action = int(pruning.node[index]), int(pruning.action[index])
+            decisions.append(
+                Decision(
+                    node=int(number[node]) if is_same[node] else None,
+                    path=self._path(tree, node),
+                    split=None if node in raised else tree.schema.names[tree.feature[node]],
+                    action=_ACTIONS[action],
+                    as_leaf=float(pruning.as_leaf[index]),
+                    as_split=float(pruning.as_split[index]),
+                    as_raised=None if pruning.as_raised is None else float(pruning.as_raised[index]),
+                    again=node in seen,
+                    validation_rows=float(shares_reaching(tree, node, validation).sum())
+                    if validation
+                    else None,
+                )
+            )
+            seen.add(node)
+            if action == RAISE:
+                raised.add(node)
+        sizes, left_out = (tree.n_leaves, pruning.after.n_leaves), len(pruning.node) - len(decisions)
+        return PruningStep(pruning.method, pruning.measure, *sizes, decisions, left_out, pruning.curve)
+
+    def _notes(self) -> list[str]:
+        tree, notes = self._tree, []
+        if unused := len(self._data.y) - self._features.n_rows:
+            notes.append(
+                f"Rows held out for pruning, or of weight zero, take no part in growing: {unused:,}."
+            )
+        if tree.is_weighted:
+            scaled = not np.isclose(tree.weight[0], self.outcome.model.tree.weight[0])
+            notes.append(f"Each row counts by its weight{', scaled to average 1' if scaled else ''}.")
+        if fills := [
+            f"{wording.name_text(column.name)} = {wording.value_text(column, column.fill)}"
+            for column in tree.schema.columns[:MOST_COLUMNS]
+            if column.fill is not None
+        ]:
+            notes.append(f"Gaps are filled first: {', '.join(fills)}.")
+        return notes
+
+
+def _places_in(grown: Tree, pruned: Tree) -> tuple[Ints, Ints]:
+    """Each node's number in the grown tree, and whether it is that node or only lies below it, raised."""
+    number, is_same = np.zeros(pruned.n_nodes, np.int64), np.ones(pruned.n_nodes, np.int8)
+    for level in pruned.levels[1:]:
+        parent = pruned.parent[level]
+        above = number[parent]
+        is_same[level] = is_same[parent] & np.all(
+            [getattr(pruned, name)[parent] == getattr(grown, name)[above] for name in _SPLIT_FIELDS], axis=0
+        )
+        branch = np.arange(level.start, level.stop) - pruned.first_child[parent]
+        number[level] = np.where(is_same[level], grown.first_child[above] + branch, above)
+    return number, is_same

@@ -1,0 +1,255 @@
+"""The sections that tell how the tree grew."""
+
+from collections.abc import Iterator, Sequence
+
+from treewise.assess.display import column_heads, figure
+from treewise.table.schema import show_value
+from treewise.tree.wording import name_text
+from treewise.words import plural
+from treewise.workflow.steps.arithmetic import Arithmetic, count
+from treewise.workflow.steps.document import Card, Extra, Grid, Legend, Part, Remark, Row, Section, Verdict
+from treewise.workflow.steps.figures import Candidate, Figures, Node, Tally
+
+_MOST_CLASSES = 10
+_MOST_BRANCHES = 30
+_CLASS_ROOM = 36
+_MOST_CONDITIONS = 6
+
+_VERDICTS = {
+    "chosen": "chosen",
+    "best": "best",
+    "tied": "tied",
+    "beaten": "",
+    "below_average": "out: gain below average",
+    "gains_nothing": "out: gains nothing",
+    "one_value": "out: one value here",
+    "too_small": "out: branches too small",
+}
+_STOPS = {
+    "empty": "no rows, so as its parent",
+    "pure": "all its rows agree",
+    "max_depth": "the depth limit is reached",
+    "too_small": "too few rows to split",
+    "no_split": "no column gives a usable split",
+    "small_gain": "the best gain is under the least allowed",
+    "max_leaf_nodes": "the limit on leaves is reached",
+}
+
+
+def path_text(path: Sequence[str]) -> str:
+    shown = path if len(path) <= _MOST_CONDITIONS else [path[0], "…", *path[2 - _MOST_CONDITIONS :]]
+    return " → ".join(shown) or "all rows"
+
+
+class Growing:
+    def __init__(self, figures: Figures) -> None:
+        self._figures = figures
+        self._nodes = {node.node: node for node in figures.nodes}
+        names = [name_text(label) for label in figures.classes]
+        self._heads, self._key = column_heads(names if len(names) <= _MOST_CLASSES else [], _CLASS_ROOM)
+        self._weighted = any(abs(node.weight - node.rows) > 1e-9 * node.rows for node in figures.nodes)
+
+    def introduction(self) -> Section:
+        figures = self._figures
+        title = f"{name_text(figures.target)}, by {figures.algorithm}"
+        parts: list[Part] = [Legend(self._key)] if self._key else []
+        parts += map(Remark, [*self._method(), *figures.notes])
+        if figures.splits_left_out:
+            more = plural(figures.splits_left_out, "more split")
+            parts.append(f"Not shown: {more}. Ask for a depth or a node (--depth, --node) to see others.")
+        return Section("Worksheet", title, parts)
+
+    def sections(self) -> Iterator[Section]:
+        for node in filter(self._has_section, self._figures.nodes):
+            yield Section(f"Node {node.node}", path_text(node.path), list(self._working(node)), node.node)
+
+    def _has_section(self, node: Node) -> bool:
+        return node is self._figures.nodes[0] or any(one.branches for one in node.candidates)
+
+    def _method(self) -> Iterator[str]:
+        figures = self._figures
+        candidates = [one for node in figures.nodes for one in node.candidates]
+        measure = {"entropy": "entropy, in bits", "gini": "Gini impurity"}.get(figures.criterion, "variance")
+        yield f"A split's gain is the fall in {measure}, from a node to the weighted mean of its branches."
+        if figures.ranked_by == "gain_ratio":
+            yield "Among the columns with at least average gain, the highest gain ratio wins."
+        else:
+            yield "The highest gain wins."
+        if any(one.penalty for one in candidates):
+            yield "A column with many ways to split can gain by luck, so its gain first pays a penalty."
+            if figures.algorithm == "c45" and figures.criterion == "entropy":
+                yield "For a number it is log2(thresholds allowed) ÷ rows."
+        if figures.algorithm == "c45" and any(one.threshold is not None for one in candidates):
+            yield "A threshold is the largest value in the table that does not pass the midpoint."
+        if any(one.known for one in candidates):
+            yield "A column with gaps is scored on its known rows, and its gain multiplied by their share."
+        yield "Figures are rounded only when shown, so a sum may seem out in its last digit."
+
+    def _working(self, node: Node) -> Iterator[Part]:
+        sums = Arithmetic.at(self._figures, node)
+        yield self._summary(node)
+        if node.weight:
+            yield sums.impurity(node)
+        yield from (self._card(sums, one) for one in node.candidates if one.branches)
+        if node.candidates:
+            yield self._ranking(sums)
+        if node.columns_left_out:
+            yield Remark(f"Not shown: {plural(node.columns_left_out, 'column')} that did no better.")
+        if node.average_gain is not None:
+            yield sums.average_gain()
+            if apart := [one.column for one in node.candidates if _kept_from_average(one)]:
+                yield Remark(f"Left out of the average, for having so many values: {_names(apart)}.")
+        yield Verdict(self._verdict(sums))
+        if node.children:
+            yield from self._outcome(sums)
+
+    def _summary(self, node: Node) -> str:
+        rows = f"{count(node.rows)} {'row' if node.rows == 1 else 'rows'}"
+        rows += f" of weight {count(node.weight)}" if self._weighted else ""
+        if node.mean is not None:
+            return f"{rows}, with mean {self._mean(node.mean)}."
+        present = [
+            f"{name_text(label)} in {count(weight)}" for label, weight in node.counts.items() if weight
+        ]
+        more = f"; and {len(present) - _MOST_CLASSES:,} more classes" if present[_MOST_CLASSES:] else ""
+        listed = f" {name_text(self._figures.target)} is {'; '.join(present[:_MOST_CLASSES])}{more}."
+        return f"{rows}.{listed if present else ''}"
+
+    def _mean(self, mean: float) -> str:
+        return figure(mean, self._figures.nodes[0].impurity ** 0.5)
+
+    def _tally_heads(self, sums: Arithmetic) -> list[str]:
+        middle = self._heads if self._figures.classes else ["Mean"]
+        return ["Weight" if self._weighted else "Rows", *middle, sums.name]
+
+    def _tally_cells(self, sums: Arithmetic, tally: Tally) -> list[str]:
+        middle = [count(weight) for weight in tally.counts.values()] if self._heads else []
+        if not self._figures.classes:
+            middle = ["" if tally.mean is None else self._mean(tally.mean)]
+        return [count(tally.weight), *middle, sums.number(tally.impurity) if tally.weight else ""]
+
+    def _card(self, sums: Arithmetic, one: Candidate) -> Card:
+        header = ["Branch", *self._tally_heads(sums)]
+        filled = [branch for branch in one.branches if branch.weight]
+        rows = [
+            Row([branch.branch, *self._tally_cells(sums, branch)], counts=list(branch.counts.values()))
+            for branch in filled[:_MOST_BRANCHES]
+        ]
+        if one.known:
+            gaps = count(sums.node.weight - one.known.weight)
+            rows.append(Row(["(missing)", gaps, *[""] * (len(header) - 2)], "out"))
+        parts: list[Part] = [Grid(header, rows, "<" + ">" * (len(header) - 1)), *_more_branches(len(filled))]
+        parts += [*sums.candidate(one), *_alternatives(sums, one)]
+        return Card(name_text(one.column), parts, one.verdict == "chosen")
+
+    def _ranking(self, sums: Arithmetic) -> Grid:
+        candidates = sums.node.candidates
+        measures = {
+            "Known share": [one.known_share if one.known else None for one in candidates],
+            sums.name_after: [one.impurity_after for one in candidates],
+            "Gain": [one.gain for one in candidates],
+            "Penalty": [one.penalty or None for one in candidates],
+            "Split info": [None if one.gain_ratio is None else one.split_info for one in candidates],
+            "Gain ratio": [one.gain_ratio for one in candidates],
+        }
+        columns = {
+            "Column": [name_text(one.column) for one in candidates],
+            "Threshold": ["" if one.threshold is None else show_value(one.threshold) for one in candidates],
+            **{name: list(map(sums.number, values)) for name, values in measures.items()},
+        }
+        columns = {name: cells for name, cells in columns.items() if any(cells)}
+        rows = []
+        for one, *cells in zip(candidates, *columns.values(), strict=True):
+            verdict = _VERDICTS[one.verdict]
+            if one.verdict == "gains_nothing" and one.penalty:
+                verdict = "out: penalty exceeds gain"
+            style = "chosen" if one.verdict == "chosen" else "out" if verdict.startswith("out") else ""
+            rows.append(Row([*cells, verdict], style))
+        return Grid([*columns, ""], rows, "<" + ">" * (len(columns) - 1) + "<")
+
+    def _verdict(self, sums: Arithmetic) -> str:
+        node = sums.node
+        if node.stop:
+            return f"A leaf that predicts {self._prediction(node)}: {_STOPS[node.stop]}."
+        best = next(one for one in node.candidates if one.verdict == "chosen")
+        merit = self._figures.ranked_by.replace("_", " ")
+        if merit == "gain" and any(one.penalty for one in node.candidates):
+            merit = "gain less penalty"
+        at = "" if best.threshold is None else f" at {show_value(best.threshold)}"
+        among = " of those still in" if any(one.verdict == "below_average" for one in node.candidates) else ""
+        text = f"Split on {name_text(best.column)}{at}: its {merit}, {sums.number(best.score)}, "
+        if node.tied_with:
+            return f"{text}ties with {_names(node.tied_with)}, and a tie goes to the first column."
+        return f"{text}is the highest{among}."
+
+    def _prediction(self, node: Node) -> str:
+        return name_text(node.prediction) if self._figures.classes else self._mean(float(node.prediction))
+
+    def _outcome(self, sums: Arithmetic) -> Iterator[Part]:
+        best = next(one for one in sums.node.candidates if one.verdict == "chosen")
+        if best.known:
+            shares = [
+                f"{count(one.weight)}/{count(best.known.weight)}" for one in best.branches if one.weight
+            ]
+            listed = ", ".join(shares[:_MOST_BRANCHES])
+            yield Remark(
+                f"Each row with a gap goes down every branch, with these parts of its weight: {listed}."
+            )
+        children = [self._nodes[child] for child in sums.node.children]
+        if len(children) > _MOST_BRANCHES:
+            children.sort(key=lambda child: not child.weight)
+        rows = [
+            Row(
+                [str(child.node), child.path[-1], *self._tally_cells(sums, child), self._fate(child)],
+                counts=list(child.counts.values()),
+                link=child.node if self._has_section(child) else None,
+            )
+            for child in children[:_MOST_BRANCHES]
+        ]
+        heads = self._tally_heads(sums)
+        yield Grid(["Node", "Branch", *heads, "Then"], rows, "><" + ">" * len(heads) + "<")
+        yield from _more_branches(len(children))
+
+    def _fate(self, node: Node) -> str:
+        if node.stop is None:
+            return f"split on {name_text(node.split)}{'' if node.worked else ' (not shown)'}"
+        counts = sorted(node.counts.values())[-2:]
+        tie = len(counts) == 2 and counts[0] == counts[1] > 0 and node.prediction == _first_commonest(node)
+        return f"predict {self._prediction(node)}: {_STOPS[node.stop]}{'; the classes tie' if tie else ''}"
+
+
+def _first_commonest(node: Node) -> object:
+    return max(node.counts, key=node.counts.__getitem__)
+
+
+def _kept_from_average(one: Candidate) -> bool:
+    return bool(one.branches) and not one.averaged and not (one.verdict == "gains_nothing" and one.penalty)
+
+
+def _names(columns: Sequence[str]) -> str:
+    more = f" and {len(columns) - _MOST_CLASSES:,} more" if columns[_MOST_CLASSES:] else ""
+    return ", ".join(map(name_text, columns[:_MOST_CLASSES])) + more
+
+
+def _more_branches(total: int) -> Iterator[Remark]:
+    if total > _MOST_BRANCHES:
+        yield Remark(f"Not shown: {plural(total - _MOST_BRANCHES, 'more branch', 'more branches')}.")
+
+
+def _alternatives(sums: Arithmetic, one: Candidate) -> Iterator[Extra]:
+    if len(one.thresholds) > 1:
+        title, head, others = f"All {len(one.thresholds)} thresholds", "Threshold", one.thresholds
+    elif len(one.one_against_rest) > 2:
+        title, head, others = "Each value against the rest", "Value", one.one_against_rest
+    else:
+        return
+    rows = [
+        Row([name_text(other.value), "", "too few rows"], "out")
+        if other.gain is None
+        else Row(
+            [name_text(other.value), sums.number(other.impurity_after), sums.number(other.gain)],
+            "chosen" if other.value == one.threshold else "",
+        )
+        for other in others
+    ]
+    yield Extra(title, Grid([head, sums.name_after, "Gain"], rows, "<>>"))
