@@ -1,7 +1,8 @@
-"""The one error for a user's mistake."""
+"""The one error for a user's mistake, and finding the name that a user meant."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
 
 
 class TreewiseError(ValueError):
@@ -13,3 +14,17 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.65)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def match_name(name: str, names: Collection[str]) -> str | None:
+    """`name` if it is among `names`, or else the only one that differs from it just in case or spacing."""
+    if name in names:
+        return name
+    for fold in (str.strip, _folded):
+        if len(alike := [other for other in names if fold(other) == fold(name)]) == 1:
+            return alike[0]
+    return None
+
+
+def _folded(name: str) -> str:
+    return "".join(normalize("NFKC", name).casefold().replace("_", " ").split())

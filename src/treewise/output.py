@@ -9,11 +9,12 @@ import hashlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from treewise.errors import TreewiseError
+from treewise.keywords import option
 
 AnyPath = str | os.PathLike[str]
 
@@ -31,8 +32,7 @@ def atomic_path(path: AnyPath) -> Iterator[Path]:
         if final.exists():
             shutil.copymode(final, temporary)
         yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
+        _sync(temporary)
         temporary.replace(final)
     except OSError as error:
         raise TreewiseError(f"Cannot write {path}: {error.strerror or error}.") from error
@@ -48,19 +48,20 @@ def write_atomic(path: AnyPath, data: bytes | str) -> None:
 
 def check_outputs(paths: Iterable[AnyPath], inputs: Iterable[AnyPath | None] = ()) -> None:
     """Refuse to go on if writing `paths` would replace an input, or a file that Treewise did not write."""
-    sources = [source for source in inputs if source is not None and Path(source).exists()]
+    given = (Path(source).expanduser() for source in inputs if source is not None)
+    sources = [source for source in given if source.exists()]
     for path in paths:
         final = _destination(path)
         if not final.exists():
             continue
         if any(final.samefile(source) for source in sources):
             raise TreewiseError(
-                f"{path} is an input of this command, so it will not be overwritten. Choose another --out."
+                f"{path} is an input, so it will not be overwritten. Choose another {option('out')}."
             )
         if final.stat().st_size and not _is_recorded(final):
             raise TreewiseError(
                 f"{path} already exists, and a treewise command did not write it, or it has changed since. "
-                "Move or delete it, or choose another --out."
+                f"Move or delete it, or choose another {option('out')}."
             )
 
 
@@ -69,16 +70,34 @@ def output_path(path: AnyPath) -> Iterator[Path]:
     """Like `atomic_path`, and a later run may replace the file."""
     with atomic_path(path) as temporary:
         yield temporary
-        # Recording comes first and only appends, so an interrupt or a parallel run disowns nothing.
-        if not _is_recorded(temporary):
-            with temporary.with_name(RECORD_NAME).open("ab") as record:
-                record.write(_digest(temporary) + b"\n")
+        _record(temporary)
+
+
+def write_outputs(contents: Mapping[Path, bytes | str]) -> None:
+    """Like `write_atomic`, and a later run may replace the files. None is replaced until all are on disk."""
+    with ExitStack() as stack:
+        for path, data in contents.items():
+            temporary = stack.enter_context(atomic_path(path))
+            temporary.write_bytes(_as_bytes(data))
+            _sync(temporary)
+            _record(temporary)
 
 
 def write_output(path: AnyPath, data: bytes | str) -> None:
-    """Like `write_atomic`, and a later run may replace the file."""
-    with output_path(path) as temporary:
-        temporary.write_bytes(_as_bytes(data))
+    write_outputs({Path(path): data})
+
+
+def _sync(file: Path) -> None:
+    """A full disk or quota may show only when the file is flushed."""
+    with file.open("rb+") as stream:
+        os.fsync(stream.fileno())
+
+
+def _record(file: Path) -> None:
+    # This precedes the replacement and only appends, so an interrupt or a parallel run disowns nothing.
+    if not _is_recorded(file):
+        with file.with_name(RECORD_NAME).open("ab") as record:
+            record.write(_digest(file) + b"\n")
 
 
 def _destination(path: AnyPath) -> Path:
@@ -109,4 +128,4 @@ def _digest(file: Path) -> bytes:
 
 
 def _as_bytes(data: bytes | str) -> bytes:
-    return data.encode() if isinstance(data, str) else data
+    return data.encode(errors="backslashreplace") if isinstance(data, str) else data

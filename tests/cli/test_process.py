@@ -50,6 +50,49 @@ def test_a_full_disk_is_one_message(model):
     assert result.returncode == 2 and result.stderr.count("\n") == 1 and "No space" in result.stderr
 
 
+def run_with_little_room(arguments, stdout, room=64):
+    import resource
+
+    return subprocess.run(
+        [*COMMAND, *arguments],
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )
+
+
+@posix
+@pytest.mark.parametrize(
+    "line", ["predict {model} {data}", "show {model}", "inspect {data} --json", "--help"]
+)
+def test_a_short_write_is_an_error(model, penguins, tmp_path, line):
+    with (tmp_path / "out").open("wb") as file:
+        result = run_with_little_room(
+            [word.format(model=model, data=penguins) for word in line.split()], file
+        )
+    assert result.returncode == 2 and "File too large" in result.stderr.splitlines()[-1]
+
+
+@posix
+def test_a_short_write_replaces_no_file(cli, model, penguins, tmp_path):
+    arguments = ["predict", model, penguins, "--out", tmp_path / "predictions.csv"]
+    cli(*arguments)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = run_with_little_room([*arguments, "--proba"], subprocess.DEVNULL, 4096)
+    assert result.returncode == 2 and "predictions.csv: File too large" in result.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@posix
+def test_a_closed_output_is_an_error(model):
+    result = subprocess.run(
+        [*COMMAND, "show", model], stderr=subprocess.PIPE, text=True, preexec_fn=lambda: os.close(1)
+    )
+    assert result.returncode == 2 and "it is closed" in result.stderr
+
+
 @posix
 def test_a_terminal_gets_colour_and_a_bar_and_ctrl_c_stops_it(tmp_path):
     import pty

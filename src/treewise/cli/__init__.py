@@ -20,6 +20,7 @@ def main() -> NoReturn:
         status = INTERRUPTED
     if status:
         # Output that could not be written would be tried again, noisily, as Python exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     gc.freeze()
     sys.exit(status)

@@ -3,9 +3,10 @@
 import io
 import json
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -15,6 +16,8 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 
 from treewise.assess.display import Block, Line, Span, lay_out
+from treewise.errors import TreewiseError
+from treewise.keywords import speller
 from treewise.words import printable
 
 # Stand-ins for the glyphs that we draw with, on a console that lacks them.
@@ -32,6 +35,15 @@ _ASCII = {
     "÷": "/",
 }
 _LINES_AT_ONCE = 1000
+# The keywords whose flags are not the same words with hyphens.
+_FLAGS = {
+    "random_state": "seed",
+    "costs": "cost",
+    "categorical_features": "categorical",
+    "sample_weight": "weight",
+    "X_val": "validation",
+}
+_BARE = re.compile(r"[\w.,:/=+-]+")  # what a shell takes without quotes
 
 # Takes what is being done, and the share of it that is done if that is known.
 Progress = Callable[[str, float | None], None]
@@ -60,6 +72,11 @@ def session() -> Iterator[None]:
         def emit(self, record: logging.LogRecord) -> None:
             notes([record.getMessage()])
 
+    if sys.stdout is None:
+        sys.stdout = io.TextIOWrapper(io.BufferedReader(io.BytesIO()))  # closed, so every write must fail
+    elif isinstance(raw := getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Under PYTHONUNBUFFERED a write may be cut short in silence. A buffer writes it all, or raises.
+        sys.stdout = open(raw.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
     results.cache_clear()
     _remarks.cache_clear()
     for stream in (sys.stdout, sys.stderr):
@@ -67,10 +84,36 @@ def session() -> Iterator[None]:
             stream.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("treewise"), Notes(logging.WARNING)
     log.addHandler(handler)
+    token = speller.set(_as_flag)
     try:
         yield
     finally:
         log.removeHandler(handler)
+        speller.reset(token)
+
+
+def _as_flag(keyword: str, values: tuple[object, ...]) -> str:
+    name = _FLAGS.get(keyword, keyword).replace("_", "-")
+    if not values or values[0] is True or values[0] is None:
+        return f"--{name}"
+    if values[0] is False:
+        return f"--no-{name}"
+    items = values[0] if isinstance(values[0], list | tuple) else values
+    texts = map(str, [",".join(map(str, items))] if keyword == "names" else items)
+    return " ".join(f"--{name} {text}" if _BARE.fullmatch(text) else f'--{name} "{text}"' for text in texts)
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """Write to standard output, all the way."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = error.strerror or "it is closed"
+        raise TreewiseError(f"Cannot write to standard output: {cause}. The output is incomplete.") from None
 
 
 def width() -> int | None:
@@ -79,11 +122,12 @@ def width() -> int | None:
 
 
 def show(blocks: Iterable[Block]) -> None:
-    _print(results(), lay_out(blocks))
+    with _writing():
+        _print(results(), lay_out(blocks))
 
 
 def show_json(value: Any) -> None:
-    print(json.dumps(value, allow_nan=False))
+    show_file(f"{json.dumps(value, allow_nan=False)}\n".encode())
 
 
 def show_file(data: bytes) -> None:
@@ -91,7 +135,8 @@ def show_file(data: bytes) -> None:
     if sys.stdout.isatty():
         show(data.decode().removesuffix("\n").split("\n"))
     else:
-        sys.stdout.buffer.write(data)
+        with _writing():
+            sys.stdout.buffer.write(data)
 
 
 def notes(texts: Iterable[str]) -> None:
@@ -104,7 +149,8 @@ def wrote(path: object) -> None:
 
 
 def error(text: str) -> None:
-    _remark(Span("Error: ", "bold red"), text)
+    with suppress(OSError):  # the exit status still tells
+        _remark(Span("Error: ", "bold red"), text)
 
 
 def _remark(label: Span, text: str) -> None:
