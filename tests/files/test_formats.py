@@ -104,7 +104,7 @@ def test_a_merged_cell_fills_its_rows(parse):
 
 def test_sheets(parse):
     data = workbook(empty=[], about=[["Read me"]], first=[["a", "b"], [1, 2]], second=[["a", "y"], [3, 4]])
-    assert parse(data).frame.row(0) == (1, 2) and "--sheet" in parse(data).notes[0]
+    assert parse(data).frame.row(0) == (1, 2) and "sheet" in parse(data).notes[0]
     for choice in ({"sheet": "second"}, {"sheet": 4}, {"target": "y"}):
         assert parse(data, **choice).frame.row(0) == (3, 4)
     with pytest.raises(TreewiseError, match="Did you mean 'second'"):

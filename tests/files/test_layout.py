@@ -88,7 +88,7 @@ def test_names(parse, text, names):
     "text", [BODY, "sunny,hot,no\nsunny,mild,yes\nrain,hot,no\n", "5.1,3.5\n4.9,3\n4.7,3.2\n"]
 )
 def test_a_missing_header_is_not_guessed(parse, text):
-    with pytest.raises(TreewiseError, match="--no-header"):
+    with pytest.raises(TreewiseError, match="header=False"):
         parse(text)
     frame = parse(text, header=False).frame
     assert frame.columns[:2] == ["column_1", "column_2"]
@@ -109,7 +109,7 @@ def padding(request):
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("1.5,red,yes,9", "4 cells"), ("1.5,red", "--pad-rows"), ('1.5,red,"yes', "quote"), ("1.5", "1 cell")],
+    [("1.5,red,yes,9", "4 cells"), ("1.5,red", "pad_rows"), ('1.5,red,"yes', "quote"), ("1.5", "1 cell")],
 )
 def test_a_ragged_row_is_named(parse, padding, line, message):
     with pytest.raises(TreewiseError, match=message) as raised:

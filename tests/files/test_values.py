@@ -81,7 +81,7 @@ def test_gaps_can_be_chosen(column):
     ("cells", "delimiter"), [(["1,234", "2,500"], ";"), (["1.234", "2.500"], ";"), (["1.200", "950"], "\t")]
 )
 def test_an_unclear_decimal_mark_is_refused(column, cells, delimiter):
-    with pytest.raises(TreewiseError, match=f"'{cells[0]}'.*--decimal"):
+    with pytest.raises(TreewiseError, match=f"'{cells[0]}'.*decimal"):
         column(cells, delimiter)
     mark, other = (",", ".") if "," in cells[0] else (".", ",")
     assert column(cells, delimiter, decimal=mark)[0][0] < 2
@@ -124,7 +124,7 @@ def test_infinity_is_kept_and_placed(column):
 def test_stray_spellings_join(column):
     cells = ["MALE"] * 20 + ["New York"] * 9 + ["Male", "male ", "New  York", "NewYork"]
     values, notes = column(cells)
-    assert set(values) == {"MALE", "New York"} and "--keep-spellings" in notes
+    assert set(values) == {"MALE", "New York"} and "keep_spellings" in notes
     assert len(set(column(cells, keep_spellings=True)[0])) == 6
     assert set(column(["café", "cafe\u0301", "\xa0café\u200b"])[0]) == {"café"}
 
@@ -164,7 +164,7 @@ def test_times(column, cell):
 
 
 def test_an_unclear_date_needs_evidence_or_an_option(column, parse):
-    with pytest.raises(TreewiseError, match=r"'01/02/2024'.*--date-order"):
+    with pytest.raises(TreewiseError, match=r"'01/02/2024'.*date_order"):
         column(["01/02/2024", "03/04/2024"])
     assert column(["01/02/2024"], date_order="mdy")[0] == [date(2024, 1, 2)]
     assert column(["01/02/2024", "13/02/2024"])[0][0] == date(2024, 2, 1)
@@ -172,7 +172,7 @@ def test_an_unclear_date_needs_evidence_or_an_option(column, parse):
 
 
 def test_dates_in_both_orders_are_refused(column):
-    with pytest.raises(TreewiseError, match="--date-order"):
+    with pytest.raises(TreewiseError, match="date_order"):
         column(
             [
                 "13/02/2024",

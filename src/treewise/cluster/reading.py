@@ -12,9 +12,9 @@ from treewise.cluster.pool import WorkerPool
 from treewise.cluster.table import HeldTable, check_room
 from treewise.errors import TreewiseError
 from treewise.files import ColumnReport, kinds
-from treewise.files.account import Account, on_column
 from treewise.files.intent import Intent
 from treewise.files.names import is_unnamed
+from treewise.files.notes import Note, NoteLog, abridged
 from treewise.files.parquet import ParquetFiles, matching_files
 from treewise.files.reading import report_on
 from treewise.table.frames import Cells, cells_of
@@ -39,31 +39,31 @@ def parquet_files(source: str) -> ParquetFiles:
 
 class _Typed(NamedTuple):
     values: pl.Series
-    guesses: list[str]
-    notes: list[str]
+    guesses: list[Note]
+    notes: list[Note]
 
 
 @dataclass(frozen=True, eq=False)
-class _Job:
+class _ColumnReader:
     files: ParquetFiles
     intent: Intent
     names: dict[int, str]
     # The text columns that look like numbers or dates. They show each other the decimal mark and the
     # order of day and month, so they are typed together.
-    entangled: list[int]
+    parsable: list[int]
 
     def typed(self, positions: Sequence[int]) -> dict[int, _Typed]:
-        grid, request = self.files.grid(Account(), positions), self.intent.request()
+        grid, request = self.files.grid(NoteLog(), positions), self.intent.request()
         first, read = grid.cells.to_series(positions[0]), list(positions)
-        if self.entangled and positions[0] not in self.entangled and _may_hold_na(first):
-            read = sorted([*positions, *self.entangled])  # they show whether NA is a gap
-            grid = self.files.grid(Account(), read)
-        frame = self.intent.typist(grid, request, self.names).typed({at: self.names[at] for at in read})
-        account, typed = request.account, {}
+        if self.parsable and positions[0] not in self.parsable and _may_hold_na(first):
+            read = sorted([*positions, *self.parsable])  # they show whether NA is a gap
+            grid = self.files.grid(NoteLog(), read)
+        frame = self.intent.converter(grid, request, self.names).typed({at: self.names[at] for at in read})
+        log, typed = request.log, {}
         for position in positions:
             name = self.names[position]
-            notes = [note for note in account.all_notes if note.startswith(on_column(name))]
-            typed[position] = _Typed(frame.get_column(name).rechunk(), account.column_guesses[name], notes)
+            notes = [note for note in log.notes if note.column == name]
+            typed[position] = _Typed(frame.get_column(name).rechunk(), log.guesses[name], notes)
         return typed
 
 
@@ -71,16 +71,16 @@ def _may_hold_na(column: pl.Series) -> bool:
     return column.dtype == pl.String and column.str.contains("NA", literal=True).any()
 
 
-def _name_columns(files: ParquetFiles, intent: Intent) -> tuple[dict[int, str], list[str]]:
+def _name_columns(files: ParquetFiles, intent: Intent) -> tuple[dict[int, str], list[Note]]:
     request = intent.request()
     unnamed = [position for position, name in enumerate(files.dtypes) if is_unnamed(name)]
-    return intent.names(files.grid(request.account, unnamed), request), request.account.all_notes
+    return intent.names(files.grid(request.log, unnamed), request), request.log.notes
 
 
-def _is_entangled(files: ParquetFiles, intent: Intent, position: int, name: str) -> bool:
+def _looks_parsable(files: ParquetFiles, intent: Intent, position: int, name: str) -> bool:
     if intent.known and name in intent.known:
         return kinds.known_kind(intent.known[name]) != "category"
-    cells = files.grid(Account(), [position]).cells.to_series(position)
+    cells = files.grid(NoteLog(), [position]).cells.to_series(position)
     return kinds.likely_kind(kinds.sample(cells, intent.request().options.gaps)) != "category"
 
 
@@ -88,20 +88,20 @@ class _Read(NamedTuple):
     """A column as its worker keeps it, and what the client hears of it."""
 
     values: Cells | pl.Series
-    notes: list[str]
+    notes: list[Note]
     report: ColumnReport | None
     checks: roles.ColumnChecks | None = None
 
 
 def _read(
-    job: _Job,
+    job: _ColumnReader,
     position: int,
-    entangled: dict[int, _Typed] | None,
+    parsable: dict[int, _Typed] | None,
     labels: _Read | None = None,
     examined: tuple[Collection[str], Task] | None = None,
 ) -> _Read:
     """With `labels`, the column is a feature: only rows with a target are kept."""
-    values, guesses, notes = (entangled or job.typed([position]))[position]
+    values, guesses, notes = (parsable or job.typed([position]))[position]
     is_category = values.name in job.intent.categorical_names(job.names)
     report = report_on(values, is_category, guesses) if job.intent.schema is None else None
     if labels is None:
@@ -138,9 +138,9 @@ class ClusterReading:
             if stored[position][1] == pl.String
             and (intent.schema or stored[position][0] not in files.declared)
         ]
-        flags = pool.gather([pool.submit(_is_entangled, *shared, at, names[at]) for at in self._texts])
-        self._entangled = [position for position, flag in zip(self._texts, flags, strict=True) if flag]
-        self._job, self._n_rows = pool.share(_Job(files, intent, names, self._entangled)), len(files)
+        flags = pool.gather([pool.submit(_looks_parsable, *shared, at, names[at]) for at in self._texts])
+        self._parsable = [position for position, flag in zip(self._texts, flags, strict=True) if flag]
+        self._job, self._n_rows = pool.share(_ColumnReader(files, intent, names, self._parsable)), len(files)
         self._together: Future | None = None
         self._summaries: dict[int, _Read] = {}
         self._cells: dict[str, Future] = {}
@@ -188,11 +188,10 @@ class ClusterReading:
 
     @property
     def notes(self) -> list[str]:
-        account, texts, entangled = Account(), set(self._texts), set(self._entangled)
+        texts, parsable = set(self._texts), set(self._parsable)
         # The order in which the reader takes columns: typed ones, numbers and dates as text, then words.
-        order = sorted(self._summaries, key=lambda at: (at in texts, at not in entangled, at))
-        account.all_notes += self._file_notes + [note for at in order for note in self._summaries[at].notes]
-        return account.notes()
+        order = sorted(self._summaries, key=lambda at: (at in texts, at not in parsable, at))
+        return abridged(self._file_notes + [note for at in order for note in self._summaries[at].notes])
 
     @property
     def columns(self) -> list[ColumnReport]:
@@ -200,8 +199,8 @@ class ClusterReading:
 
     def _start(self, name: str, *arguments: object, thread: int | None = None) -> Future:
         position, together = self._positions[name], None
-        if position in self._entangled:
+        if position in self._parsable:
             together = self._together = self._together or self._pool.submit(
-                _Job.typed, self._job, self._entangled
+                _ColumnReader.typed, self._job, self._parsable
             )
         return self._pool.submit(_read, self._job, position, together, *arguments, thread=thread)

@@ -11,14 +11,15 @@ from typing import Any
 import polars as pl
 
 from treewise.errors import TreewiseError, suggestion
-from treewise.files.account import Account
-from treewise.files.content import Content, Source, load
+from treewise.files.content import Content, FileSource, load
 from treewise.files.formats import read_grid
-from treewise.files.grid import Grid
+from treewise.files.grid import CellGrid
 from treewise.files.intent import Intent
+from treewise.files.notes import NoteLog, abridged
 from treewise.files.options import ReadOptions
 from treewise.files.parquet import ParquetFiles, matching_files
 from treewise.files.reading import ColumnReport, Reading
+from treewise.files.remembering import remembering
 from treewise.files.style import NO_STYLE, Style
 from treewise.table.schema import Schema, Target
 
@@ -32,7 +33,7 @@ class ReadingNote(UserWarning):
 
 
 def read(
-    source: Source | ParquetFiles,
+    source: FileSource | ParquetFiles,
     options: ReadOptions = _DEFAULTS,
     *,
     target: str | None = None,
@@ -50,15 +51,16 @@ def read(
     asked = (categorical,) if isinstance(categorical, str) else tuple(categorical)
     intent = Intent(options, target, asked, schema, model_target, style)
     request, content = intent.request(), _open(source)
-    account, grid = request.account, read_grid(content, request)
+    log, grid = request.log, read_grid(content, request)
     names = intent.names(grid, request)
     chosen = intent.categorical_names(names)
-    frame = intent.typist(grid, request, names).typed(names)
+    converter = intent.converter(grid, request, names)
+    frame = converter.typed(names)
     header = grid.header if options.header else list(names.values())
 
     def load_cells() -> pl.DataFrame:
         has_parsed = grid.delimiter is not None and set(grid.cells.dtypes) != {pl.String}
-        again = replace(request, account=Account(), parse_numbers=False)
+        again = replace(request, log=NoteLog(), parse_numbers=False)
         return _labelled(read_grid(content, again) if has_parsed else grid, names)
 
     found = Style.given(options, tuple(names.values()))
@@ -66,15 +68,15 @@ def read(
         found = replace(
             found,
             delimiter=grid.delimiter,
-            decimal=account.decimal,
-            date_order=account.date_order,
-            units=account.units,
+            decimal=converter.decimal,
+            date_order=converter.date_order,
+            units=converter.units,
         )
     return Reading(
         frame,
-        account.notes(),
-        account.guesses,
-        dict(account.column_guesses),
+        abridged(log.notes),
+        list(log.guesses[None]),
+        {name: list(log.guesses[name]) for name in frame.columns},
         chosen,
         header,
         load_cells,
@@ -83,7 +85,7 @@ def read(
 
 
 def read_table(
-    source: Source, *, categorical: str | Iterable[str] = (), model: Any = None, **options: Any
+    source: FileSource, *, categorical: str | Iterable[str] = (), model: Any = None, **options: Any
 ) -> pl.DataFrame:
     """Read a CSV, TSV, xlsx, Parquet or ARFF file into a Polars DataFrame with typed columns.
 
@@ -99,8 +101,8 @@ def read_table(
     model
         A fitted estimator. Its columns then decide the types, as they should for rows to predict.
     **options
-        sheet, encoding, delimiter, decimal, date_order, header, header_row, gaps, keep_spellings
-        and pad_rows: see `ReadOptions`.
+        sheet, encoding, delimiter, decimal, date_order, header, names, header_row, gaps,
+        keep_spellings and pad_rows: see `ReadOptions`.
     """
     allowed = [option.name for option in fields(ReadOptions)]
     for name in options.keys() - allowed:
@@ -121,21 +123,18 @@ def read_table(
     for note in reading.notes:
         warnings.warn(note, ReadingNote, stacklevel=2)
     texts = set(reading.categorical)
-    return (
-        pl.DataFrame([column.cast(pl.String) if column.name in texts else column for column in reading.frame])
-        if texts
-        else reading.frame
-    )
+    columns = [column.cast(pl.String) if column.name in texts else column for column in reading.frame]
+    return remembering(pl.DataFrame(columns), model.model_.reading if tree else reading.style.as_plain())
 
 
-def _open(source: Source | ParquetFiles) -> Content | ParquetFiles:
+def _open(source: FileSource | ParquetFiles) -> Content | ParquetFiles:
     if isinstance(source, ParquetFiles):
         return source
     paths = matching_files(source)
     return ParquetFiles.of(paths) if len(paths) > 1 else load(paths[0] if paths else source)
 
 
-def _labelled(grid: Grid, names: dict[int, str]) -> pl.DataFrame:
+def _labelled(grid: CellGrid, names: dict[int, str]) -> pl.DataFrame:
     """Every column of the file. Those that were set aside get a name that no other has."""
     return pl.DataFrame(
         {names.get(position, f" {position + 1}"): column for position, column in enumerate(grid.cells)}

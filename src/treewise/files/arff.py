@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from treewise.errors import TreewiseError
-from treewise.files.account import quoted
-from treewise.files.grid import Grid, by_position
+from treewise.files.grid import CellGrid, by_position
+from treewise.files.notes import quoted
 from treewise.words import plural
 
 SIGNATURE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
@@ -18,7 +18,7 @@ _TOKEN = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
-def read_arff(text: str) -> Grid:
+def read_arff(text: str) -> CellGrid:
     lines = ((number, line.strip()) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1))
     lines = (item for item in lines if item[1] and not item[1].startswith("%"))
     names: list[str] = []
@@ -42,7 +42,7 @@ def read_arff(text: str) -> Grid:
             raise TreewiseError(f"Line {number} should be an @attribute or @data, but is {quoted(line)}.")
     rows = {number: _row(_tokens(line), zeros, number) for number, line in lines}
     columns = [pl.Series(column, dtype=pl.String) for column in zip(*rows.values(), strict=True)]
-    return Grid(names, by_position(columns), np.array(list(rows)), ",", frozenset(declared))
+    return CellGrid(names, by_position(columns), np.array(list(rows)), ",", frozenset(declared))
 
 
 def _tokens(line: str) -> list[str]:

@@ -7,10 +7,11 @@ from typing import cast
 
 import polars as pl
 
-from treewise.files.account import Account, listing, quoted
 from treewise.files.cells import GAPS, folded, parse_number, tidy
+from treewise.files.notes import NoteLog, listing, quoted
 from treewise.files.options import ReadOptions
 from treewise.files.parsed import counts_of
+from treewise.keywords import option
 
 _REGIONS = {"EU", "EMEA", "APAC", "LATAM", "AMER", "MEA", "MENA", "ANZ", "APJ", "ROW", "ASIA", "EUROPE"}
 _TWO_LETTER_WORDS = {"NO", "OK", "ON", "UP", "HI", "LO", "SI", "JA"}
@@ -29,24 +30,27 @@ def _levels_to_check(cells: pl.Series, options: ReadOptions) -> list[str]:
     return cells.unique().drop_nulls().to_list()
 
 
-def clean_categories(cells: pl.Series, options: ReadOptions, account: Account, na_is_gap: bool) -> pl.Series:
+def clean_categories(cells: pl.Series, options: ReadOptions, log: NoteLog, na_is_gap: bool) -> pl.Series:
     """`na_is_gap` says that the file's columns of numbers write NA for a gap."""
     meanings: dict[str, str | None] = {cell: tidy(cell) or None for cell in _levels_to_check(cells, options)}
     levels = {level for level in meanings.values() if level}
     gaps = levels.intersection(GAPS if options.gaps is None else options.gaps)
     if options.gaps is None and "NA" in gaps and _na_is_a_code(levels - gaps, na_is_gap):
         gaps.remove("NA")
-        account.note(
-            "Kept 'NA' as a category, like the codes beside it. If it is a gap, pass --gaps NA.", cells.name
+        log.note(
+            "na_kept",
+            "Kept 'NA' as a category, like the codes beside it",
+            cells.name,
+            remedy=f"If it is a gap, pass {option('gaps', ['NA'])}.",
         )
-    report_gaps(gaps, cells.name, account)
+    report_gaps(gaps, cells.name, log)
     levels -= gaps
     joined: dict[str, str] = {}
     if not options.keep_spellings and len(set(map(folded, levels))) < len(levels):
         counts: Counter[str] = Counter()
         for cell, count in counts_of(cells).items():
             counts[meanings[cell] or ""] += count
-        joined = _stray_spellings({level: counts[level] for level in sorted(levels)}, cells.name, account)
+        joined = _stray_spellings({level: counts[level] for level in sorted(levels)}, cells.name, log)
     return _changed(
         cells,
         {cell: None if level in gaps else joined.get(level or "", level) for cell, level in meanings.items()},
@@ -54,7 +58,7 @@ def clean_categories(cells: pl.Series, options: ReadOptions, account: Account, n
 
 
 def match_categories(
-    cells: pl.Series, known: Collection[str], options: ReadOptions, account: Account
+    cells: pl.Series, known: Collection[str], options: ReadOptions, log: NoteLog
 ) -> pl.Series:
     """Clean new rows, so that each spelling of a `known` category becomes that category."""
     known = set(known)
@@ -76,7 +80,7 @@ def match_categories(
             for cell, level in unknown.items()
             if len(found := alike[_likeness(level, options)]) == 1
         }
-        _report_joined({unknown[cell]: category for cell, category in joined.items()}, cells.name, account)
+        _report_joined({unknown[cell]: category for cell, category in joined.items()}, cells.name, log)
         meanings |= joined
     return _changed(cells, meanings)
 
@@ -90,11 +94,9 @@ def _likeness(level: str, options: ReadOptions) -> str | float:
     return level if options.keep_spellings or _GENOTYPE.fullmatch(key) else key
 
 
-def report_gaps(spellings: Collection[str], name: str, account: Account) -> None:
+def report_gaps(spellings: Collection[str], name: str, log: NoteLog) -> None:
     if spellings:
-        account.guess(
-            f"Read {listing([quoted(spelling) for spelling in sorted(spellings)])} as missing.", name
-        )
+        log.guess("gaps", f"Read {listing([quoted(gap) for gap in sorted(spellings)])} as missing", name)
 
 
 def _na_is_a_code(levels: set[str], na_is_gap: bool) -> bool:
@@ -104,7 +106,7 @@ def _na_is_a_code(levels: set[str], na_is_gap: bool) -> bool:
     return not na_is_gap and len(codes) > len(levels) / 2
 
 
-def _stray_spellings(counts: dict[str, int], name: str, account: Account) -> dict[str, str]:
+def _stray_spellings(counts: dict[str, int], name: str, log: NoteLog) -> dict[str, str]:
     """Each rare spelling, and the common one that it joins."""
     groups = defaultdict(list)
     for level in counts:
@@ -122,18 +124,18 @@ def _stray_spellings(counts: dict[str, int], name: str, account: Account) -> dic
                 joined[other] = usual
             else:
                 apart.append(f"{quoted(usual)} and {quoted(other)}")
-    _report_joined(joined, name, account)
+    _report_joined(joined, name, log)
     if apart:
-        account.note(
-            f"Kept apart {listing(apart)}, which differ only in case or spacing but look meant.", name
-        )
+        what = "Kept apart spellings that differ only in case or spacing but look meant"
+        log.note("spellings_apart", what, name, listing(apart))
     return joined
 
 
-def _report_joined(joined: dict[str, str], name: str, account: Account) -> None:
+def _report_joined(joined: dict[str, str], name: str, log: NoteLog) -> None:
     if joined:
         pairs = listing([f"{quoted(stray)} as {quoted(usual)}" for stray, usual in joined.items()])
-        account.note(f"Read {pairs}. To keep such spellings apart, pass --keep-spellings.", name)
+        remedy = f"To keep them apart, pass {option('keep_spellings', True)}."
+        log.note("spellings_joined", "Read stray spellings as the usual ones", name, pairs, remedy)
 
 
 def _changed(cells: pl.Series, meanings: dict[str, str | None]) -> pl.Series:

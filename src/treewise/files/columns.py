@@ -10,13 +10,15 @@ import polars as pl
 from treewise.arrays import Ints
 from treewise.errors import TreewiseError
 from treewise.files import kinds
-from treewise.files.account import SHOWN, listing, quoted
 from treewise.files.categories import clean_categories, match_categories, report_gaps
 from treewise.files.cells import GAPS, is_gap_among_values, tidy
 from treewise.files.dates import read_dates, whole_days
-from treewise.files.grid import Grid, Request
+from treewise.files.grid import CellGrid, Request
+from treewise.files.notes import SHOWN, Note, listing, quoted
 from treewise.files.numbers import EXACT_WHOLE, NumberReader, code_reason, narrowed
+from treewise.files.options import DateOrder, DecimalMark
 from treewise.files.parsed import Parsed
+from treewise.keywords import option
 from treewise.table.schema import Column
 from treewise.words import plural
 
@@ -24,21 +26,25 @@ from treewise.words import plural
 _LOOKALIKES = r"^(\d+(,\d+){2,}|\d{4}[-/]\d\d)$"
 
 
-class Typist:
+class ColumnConverter:
     """Types the columns of one file."""
 
     def __init__(
         self,
-        grid: Grid,
+        grid: CellGrid,
         request: Request,
         known: Mapping[str, Column] | None,
         categorical: Collection[str],
         target: str | None,
     ) -> None:
         """With `known` columns, those decide the types, and the file's other columns stay as they are."""
-        self._grid, self._options, self._account = grid, request.options, request.account
+        self._grid, self._options, self._log = grid, request.options, request.log
         self._known, self._categorical, self._target = known, set(categorical), target
         self._style = request.style
+        # What the file turns out to use, where all its columns agree.
+        self.decimal: DecimalMark | None = None
+        self.date_order: DateOrder | None = None
+        self.units: dict[str, str] = {}
         self._na_is_gap = "NA" in grid.parsed_gaps.values()
 
     def typed(self, names: Mapping[int, str]) -> pl.DataFrame:
@@ -53,7 +59,7 @@ class Typist:
         }
         columns |= {name: self._from_native(column) for name, column in columns.items() if name not in texts}
         for position in self._grid.parsed_gaps.keys() & names.keys():
-            report_gaps([self._grid.parsed_gaps[position]], names[position], self._account)
+            report_gaps([self._grid.parsed_gaps[position]], names[position], self._log)
         samples = {name: kinds.sample(column, self._options.gaps) for name, column in texts.items()}
         likely = {
             name: kinds.known_kind(known[name]) if known and name in known else kinds.likely_kind(sample)
@@ -74,8 +80,8 @@ class Typist:
             self._style.date_order,
         )
         orders = {parsed.date_order for parsed in dates.values()} - {None}
-        self._account.decimal = numbers.mark
-        self._account.date_order = orders.pop() if len(orders) == 1 else None
+        self.decimal = numbers.mark
+        self.date_order = orders.pop() if len(orders) == 1 else None
         words = []
         for column in wanted:
             parsed = numbers.read(column) if likely[column.name] == "number" else dates.get(column.name)
@@ -96,7 +102,7 @@ class Typist:
 
     def _accept(self, cells: pl.Series, parsed: Parsed) -> pl.Series | None:
         """The parsed values, or None if the column is better taken as categories."""
-        name, account = cells.name, self._account
+        name, log = cells.name, self._log
         is_number = parsed.values.dtype == pl.Float64
         values = narrowed(parsed.values) if is_number else parsed.values
         gaps = {cell: tidy(cell) for cell in parsed.unread if is_gap_among_values(cell, self._options.gaps)}
@@ -114,35 +120,32 @@ class Typist:
         if parsed.doubt:
             raise TreewiseError(f"In column {name!r}, {parsed.doubt}")
         if parsed.unit:
-            account.units[name], trained = parsed.unit, self._style.units.get(name, parsed.unit)
+            self.units[name], trained = parsed.unit, self._style.units.get(name, parsed.unit)
             if trained.casefold() != parsed.unit.casefold():
                 raise TreewiseError(
                     f"Column {name!r} is in {quoted(parsed.unit)}, but the training file had it in "
                     f"{quoted(trained)}. Convert the numbers, and write them with that unit or none."
                 )
         self._na_is_gap |= "NA" in gaps.values()
-        report_gaps({gap for cell, gap in gaps.items() if gap and cell not in words}, name, account)
+        report_gaps({gap for cell, gap in gaps.items() if gap and cell not in words}, name, log)
         for guess in parsed.guesses:
-            account.guess(guess, name)
+            log.add(guess, is_doubtful=False)
         for note in parsed.notes:
-            account.note(note, name)
+            log.add(note)
         rows = _rows_holding(cells, strays + words)
         if len(rows) and self._known and self._known[name].is_category:
             return values.cast(pl.String).scatter(rows, cells.gather(rows))  # to be counted as unseen
         if len(rows):
             kind = "numbers" if is_number else "dates"
-            remedy = " To read the column as categories, pass --categorical." if self._known is None else ""
-            account.note(
-                f"Read {plural(len(rows), 'cell')} as missing, because the others are {kind}: "
-                f"{self._places(cells, rows)}.{remedy}",
-                name,
-            )
+            remedy = f"To read the column as categories, pass {option('categorical', [name])}."
+            what = f"Read {plural(len(rows), 'cell')} as missing, because the others are {kind}"
+            log.note("strays", what, name, self._places(cells, rows), "" if self._known else remedy)
         return self._checked(values)
 
     def _is_text_after_all(self, cells: pl.Series, values: pl.Series, words: list[str]) -> bool:
         """Whether the numbers are codes, or what looked like gaps are levels such as "none" and "-"."""
         if values.dtype.is_numeric() and (reason := code_reason(cells, values)):
-            self._account.note(f"Kept as text, because {reason}.", cells.name)
+            self._log.note("codes", f"Kept as text, because {reason[0]}", cells.name, quoted(reason[1]))
             return True
         if not words or values.drop_nulls().n_unique() > kinds.FEW_LEVELS:
             return False
@@ -167,18 +170,15 @@ class Typist:
             return False
         if share <= 0.5:
             kind = "numbers" if values.dtype.is_numeric() else "dates"
-            tell = self._account.note if is_surprising else self._account.guess
-            tell(
-                f"Read as categories, because some cells are not {kind}: {self._places(cells, rows)}.",
-                cells.name,
-            )
+            what = f"Read as categories, because some cells are not {kind}"
+            self._log.add(Note("mixed", what, cells.name, self._places(cells, rows)), is_surprising)
         return True
 
     def _as_categories(self, cells: pl.Series) -> pl.Series:
         if self._known is None:
-            return clean_categories(cells, self._options, self._account, self._na_is_gap)
+            return clean_categories(cells, self._options, self._log, self._na_is_gap)
         known = [level for level in self._known[cells.name].categories if isinstance(level, str)]
-        return match_categories(cells, known, self._options, self._account)
+        return match_categories(cells, known, self._options, self._log)
 
     def _from_native(self, column: pl.Series) -> pl.Series:
         """A column that came with a type, in the type that its text would have had."""
@@ -186,7 +186,9 @@ class Typist:
         if dtype.is_integer():
             if all(abs(cast(int, end or 0)) < EXACT_WHOLE for end in (column.min(), column.max())):
                 return column.cast(pl.Int64)
-            self._account.note("Kept as text, because it has more digits than a number keeps.", column.name)
+            self._log.note(
+                "codes", "Kept as text, because it has more digits than a number keeps", column.name
+            )
             return column.cast(pl.String)
         if dtype.is_numeric() or dtype == pl.Null:
             return self._checked(narrowed(column.cast(pl.Float64)))
@@ -200,7 +202,7 @@ class Typist:
         """Infinity is only an error if the column is used, which is decided later. Say here where it is."""
         is_suspect = values.dtype == pl.Float64 and not math.isfinite(values.sum())
         if is_suspect and len(rows := values.is_infinite().arg_true().to_numpy()):
-            self._account.note(f"Holds an infinite value: {self._places(values, rows)}.", values.name)
+            self._log.note("infinity", "Holds an infinite value", values.name, self._places(values, rows))
         return values
 
     def _places(self, cells: pl.Series, rows: Ints) -> str:

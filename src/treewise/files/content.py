@@ -17,7 +17,7 @@ import numpy as np
 from treewise.arrays import Array
 from treewise.errors import TreewiseError, suggestion
 
-Source = str | os.PathLike[str] | IO[Any]
+FileSource = str | os.PathLike[str] | IO[Any]
 
 _GZIP = b"\x1f\x8b"
 # Copying a long file into memory takes half as long as parsing it, so it is mapped instead.
@@ -40,7 +40,7 @@ class Content:
         return (codes[first : first + _BLOCK + overlap] for first in range(start, len(codes), _BLOCK))
 
 
-def load(source: Source) -> Content:
+def load(source: FileSource) -> Content:
     """The content of a path, an open file, or standard input for "-". Gzip is unpacked."""
     if source == "-":
         if sys.stdin is None or sys.stdin.isatty():

@@ -7,9 +7,10 @@ from datetime import UTC, datetime, time, timedelta
 
 import polars as pl
 
-from treewise.files.account import quoted
+from treewise.files.notes import Note, quoted
 from treewise.files.options import DateOrder
 from treewise.files.parsed import Parsed, translated
+from treewise.keywords import option
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
@@ -128,7 +129,8 @@ def _conflict(readings: dict[str, Readings]) -> str | None:
         return None
     return (
         f"{quoted(only['dmy'])} has the day first but {quoted(only['mdy'])} the month. Write them one way, "
-        "or pass --date-order dmy or --date-order mdy to read the other kind as missing."
+        f"or pass {option('date_order', 'dmy')} or {option('date_order', 'mdy')} "
+        "to read the other kind as missing."
     )
 
 
@@ -157,8 +159,9 @@ def _read(
     if late := next(
         (cell for cell, day in meanings.items() if day.year >= _LATE and str(day.year) not in cell), None
     ):
+        cells, remedy = f"{quoted(late)} as in {meanings[late].year}", "If not, write years with four digits."
         parsed.notes.append(
-            f"Read {quoted(late)} as in {meanings[late].year}. If not, write years with four digits."
+            Note("century", "Read a two-digit year as in the future", column.name, cells, remedy)
         )
     unclear = [
         cell for cell, found in readings.items() if len({found.get(other) for other in orders} - {None}) > 1
@@ -170,14 +173,14 @@ def _read(
         first, second = (f"{readings[unclear[0]][other]:%d %B %Y}".lstrip("0") for other in orders)
         parsed.doubt = (
             f"{quoted(unclear[0])} could be {first} or {second}, and the file does not say which. "
-            "Pass --date-order dmy for the first or --date-order mdy for the second."
+            f"Pass {option('date_order', 'dmy')} for the first "
+            f"or {option('date_order', 'mdy')} for the second."
         )
     elif order and example:
         tell = parsed.notes if unclear or is_assumed or "ymd" in readings[example] else parsed.guesses
-        tell.append(
-            f"Read dates {_ORDER_NAMES[order]}: {quoted(example)} is {meanings[example]:%Y-%m-%d}. "
-            "To change that, pass --date-order."
-        )
+        cells = f"{quoted(example)} is {meanings[example]:%Y-%m-%d}"
+        remedy = f"To change that, pass {option('date_order')}."
+        tell.append(Note("date_order", f"Read dates {_ORDER_NAMES[order]}", column.name, cells, remedy))
     return parsed
 
 

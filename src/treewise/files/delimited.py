@@ -22,8 +22,8 @@ from treewise.arrays import Array, Ints
 from treewise.errors import TreewiseError
 from treewise.files.cells import GAPS, parse_number
 from treewise.files.content import Content
-from treewise.files.grid import Grid, Layout, Request, find_layout, grid_from_rows, trimmed_grid
-from treewise.files.header import Row
+from treewise.files.grid import CellGrid, Layout, Request, find_layout, grid_from_rows, trimmed_grid
+from treewise.files.header import TextRow
 from treewise.files.options import DELIMITER_NAMES
 
 HEAD_BYTES = 100_000
@@ -37,20 +37,20 @@ _DECIMALS = re.compile(r"(?:(?:-?\d*\.?\d+(?:[eE][+-]?\d+)?)?\n)*+")
 csv.field_size_limit(2**31 - 1)
 
 
-def read_delimited(content: Content, request: Request) -> Grid:
+def read_delimited(content: Content, request: Request) -> CellGrid:
     """`content` is UTF-8."""
     with io.TextIOWrapper(content.open(), encoding="utf-8-sig", newline="") as lines:
         return _read_lines(lines, content, request)
 
 
-def _read_lines(lines: IO[str], content: Content, request: Request) -> Grid:
+def _read_lines(lines: IO[str], content: Content, request: Request) -> CellGrid:
     head = lines.readlines(HEAD_BYTES) + list(islice(lines, _HEAD_ROWS + (request.options.header_row or 0)))
     hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
     if hint:
         head[0] = "\n"
     delimiter = request.options.delimiter or (hint[1] if hint else _find_delimiter(head, request))
     names = {character: name for name, character in DELIMITER_NAMES.items()}
-    request.account.guess(f"The delimiter is {names.get(delimiter, repr(delimiter))}.")
+    request.log.guess("delimiter", f"The delimiter is {names.get(delimiter, repr(delimiter))}")
 
     text = "".join(head)
     spaced = delimiter == " " or bool(
@@ -80,7 +80,7 @@ def _read_lines(lines: IO[str], content: Content, request: Request) -> Grid:
     return replace(grid, delimiter=delimiter)
 
 
-def _records(lines: Iterator[str], delimiter: str, spaced: bool) -> Iterator[tuple[Row, int]]:
+def _records(lines: Iterator[str], delimiter: str, spaced: bool) -> Iterator[tuple[TextRow, int]]:
     """Each row's cells, and the number of lines read so far."""
     taken: list[str] = []
 
@@ -128,8 +128,8 @@ def _widths(lines: list[str], delimiter: str) -> list[int]:
 
 
 def _read_regular(
-    content: Content, skip: int, delimiter: str, head: Sequence[Row], layout: Layout, request: Request
-) -> Grid | None:
+    content: Content, skip: int, delimiter: str, head: Sequence[TextRow], layout: Layout, request: Request
+) -> CellGrid | None:
     """The rows after the first `skip` lines, or None if Polars cannot make them out."""
     text: dict[str, type[pl.DataType]] = dict.fromkeys(map(str, range(layout.width)), pl.String)
     numbers, gaps = _number_columns(head, layout.width, request)
@@ -154,7 +154,7 @@ def _read_regular(
 
 
 def _number_columns(
-    head: Sequence[Row], width: int, request: Request
+    head: Sequence[TextRow], width: int, request: Request
 ) -> tuple[dict[str, type[pl.DataType]], dict[str, str]]:
     """The types of the columns whose first rows can only be plain numbers, and how each spells a gap."""
     options = request.options

@@ -6,11 +6,12 @@ import chardet
 
 from treewise.errors import TreewiseError
 from treewise.files import arff
-from treewise.files.account import quoted
 from treewise.files.content import Content
 from treewise.files.delimited import read_delimited
-from treewise.files.grid import Grid, Request
+from treewise.files.grid import CellGrid, Request
+from treewise.files.notes import Note, quoted
 from treewise.files.parquet import ParquetFiles
+from treewise.keywords import option
 
 _FORMATS = "Treewise reads CSV, TSV, xlsx, Parquet and ARFF files, gzipped or not."
 _PARQUET, _WORKBOOKS = b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -30,18 +31,18 @@ _COMMONEST = (
 )
 
 
-def read_grid(content: Content | ParquetFiles, request: Request) -> Grid:
+def read_grid(content: Content | ParquetFiles, request: Request) -> CellGrid:
     if isinstance(content, ParquetFiles):
-        return content.grid(request.account)
+        return content.grid(request.log)
     start = content.data[:8]
     if start.startswith(_WORKBOOKS):
         from treewise.files.workbook import read_workbook
 
         return read_workbook(bytes(content.data), request)
     if request.options.sheet is not None:
-        request.account.note("Ignored --sheet, because the file is not a workbook.")
+        request.log.note("sheet", f"Ignored {option('sheet')}, because the file is not a workbook")
     if start.startswith(_PARQUET):
-        return ParquetFiles.of([content.path or bytes(content.data)]).grid(request.account)
+        return ParquetFiles.of([content.path or bytes(content.data)]).grid(request.log)
     try:
         content = _as_utf8(content, request)
         if _DOCUMENT.match(content.data):
@@ -52,7 +53,7 @@ def read_grid(content: Content | ParquetFiles, request: Request) -> Grid:
     except UnicodeDecodeError as error:
         raise TreewiseError(
             f"The file is not {error.encoding} text throughout ({error.reason}). "
-            "Name its encoding with --encoding, or save it again as UTF-8."
+            f"Name its encoding with {option('encoding')}, or save it again as UTF-8."
         ) from error
 
 
@@ -71,8 +72,9 @@ def _as_utf8(content: Content, request: Request) -> Content:
         if (encoding := found["encoding"]) is None:
             raise TreewiseError(f"The file holds binary data, not a table. {_FORMATS}")
         example = quoted(evidence.decode(encoding, "replace").partition("\n")[0])
-        tell = request.account.guess if encoding.lower().startswith("utf") else request.account.note
-        tell(f"Read the text as {encoding}, as in {example}. If that looks garbled, pass --encoding.")
+        remedy = f"If it looks garbled, pass {option('encoding')}."
+        note = Note("encoding", f"Read the text as {encoding}", None, example, remedy)
+        request.log.add(note, is_doubtful=not encoding.lower().startswith("utf"))
     if encoding.lower() in ("utf-8", "utf-8-sig"):
         return content
     return Content(str(content.data, encoding).encode(errors="replace"))

@@ -11,11 +11,12 @@ import polars as pl
 from treewise import limits
 from treewise.arrays import Bools, Ints
 from treewise.errors import TreewiseError
-from treewise.files.account import SHOWN, Account, listing, quoted
 from treewise.files.cells import is_gap_among_values, is_number, tidy
-from treewise.files.header import Row, Top, usual_width
+from treewise.files.header import FirstRows, TextRow, usual_width
+from treewise.files.notes import SHOWN, NoteLog, listing, quoted
 from treewise.files.options import ReadOptions
 from treewise.files.style import NO_STYLE, Style
+from treewise.keywords import option
 from treewise.words import plural
 
 _FOOTER_ROWS = 12
@@ -34,7 +35,7 @@ class Request:
     """What the caller knows before the file is opened."""
 
     options: ReadOptions
-    account: Account
+    log: NoteLog
     # Names that the header probably has.
     expected: Collection[str] = ()
     # Rows to predict keep their places, even those with every cell empty.
@@ -47,7 +48,7 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class CellGrid:
     header: list[str]
     # Columns are named by position. They hold text, unless the format has types of its own.
     cells: pl.DataFrame
@@ -78,45 +79,46 @@ def by_position(columns: Sequence[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame({str(position): column for position, column in enumerate(columns)})
 
 
-def find_layout(rows: Sequence[Row], request: Request) -> Layout:
+def find_layout(rows: Sequence[TextRow], request: Request) -> Layout:
     """Where the header and the data are, from a file's first `rows`."""
-    options, account = request.options, request.account
+    options, log = request.options, request.log
     if not any(cell.strip() for row in rows for cell in row):
         raise TreewiseError("The file is empty: it has no header and no rows.")
     blank = next(position for position, row in enumerate(rows) if any(map(str.strip, row)))
-    top = Top(rows, blank)
+    top = FirstRows(rows, blank)
     if not options.header:
         first = start = top.first_data_row()
         header = [""] * usual_width(rows[start : start + 100])
     else:
         first = top.header(request.expected) if options.header_row is None else options.header_row - 1
         if first >= len(rows) or not any(map(str.strip, rows[first])):
-            raise TreewiseError(f"--header-row is {first + 1}, but that line is empty or past the end.")
+            raise TreewiseError(
+                f"{option('header_row')} is {first + 1}, but that line is empty or past the end."
+            )
         header, start = list(rows[first]), first + 1
-        account.guess(f"Line {start} names the columns.")
+        log.guess("header", f"Line {start} names the columns")
         if options.header_row is None and (extra := top.subheadings(start)):
             start += extra
             lines = f"line {start}" if extra == 1 else f"lines {start - 1} and {start}"
-            account.note(
-                f"Skipped {lines}, where there seem to be units or a second heading. "
-                f"To read it as data, pass --header-row {first + 1}."
+            log.note(
+                "subheading",
+                f"Skipped {lines}, where there seem to be units or a second heading",
+                remedy=f"To read it as data, pass {option('header_row', first + 1)}.",
             )
     if options.header_row is None and first > blank:
         title = quoted(next(filter(str.strip, rows[blank])))
-        account.note(
-            f"Skipped {plural(first, 'line')} above the table, starting {title}. "
-            "If that is wrong, pass --header-row."
-        )
+        remedy = f"If that is wrong, pass {option('header_row')}."
+        log.note("title", f"Skipped {plural(first, 'line')} above the table", None, title, remedy)
     body = [row for row in rows[start : start + 100] if any(map(str.strip, row))]
     if _starts_with_row_names(body, header):
-        account.note("The header is one name short, so the first column is taken to hold row names.")
+        log.note("row_names", "The header is one name short, so the first column is taken to hold row names")
         header = ["", *header]
     limits.check_limit(len(header), limits.MAX_COLUMNS, "columns", "Are rows and columns swapped?")
     trailing = usual_width([row for row in body if not any(map(str.strip, row[len(header) :]))])
     return Layout(header, start, max(len(header), trailing))
 
 
-def _starts_with_row_names(body: Sequence[Row], header: Row) -> bool:
+def _starts_with_row_names(body: Sequence[TextRow], header: TextRow) -> bool:
     """R's write.table gives the column of row names no cell in the header."""
     if {len(row) for row in body} != {len(header) + 1} or not any(row[-1].strip() for row in body):
         return False
@@ -125,7 +127,7 @@ def _starts_with_row_names(body: Sequence[Row], header: Row) -> bool:
     return len(set(names)) == len(names) > 2 and (counts or not any(map(is_number, names)))
 
 
-def grid_from_rows(rows: Sequence[Row], layout: Layout, request: Request) -> Grid:
+def grid_from_rows(rows: Sequence[TextRow], layout: Layout, request: Request) -> CellGrid:
     body = rows[layout.start :]
     widths = np.fromiter(map(len, body), np.int64, len(body))
     if (widths > layout.width).any():
@@ -139,9 +141,9 @@ def grid_from_rows(rows: Sequence[Row], layout: Layout, request: Request) -> Gri
     return trimmed_grid(cells, widths, layout, request)
 
 
-def trimmed_grid(cells: pl.DataFrame, widths: Ints, layout: Layout, request: Request) -> Grid:
+def trimmed_grid(cells: pl.DataFrame, widths: Ints, layout: Layout, request: Request) -> CellGrid:
     """The rows of data among `cells`. `widths` says how many cells each row had in the file."""
-    account, header = request.account, layout.header
+    log, header = request.log, layout.header
     lines = np.arange(cells.height) + layout.start + 1
     needed = max((position + 1 for position, name in enumerate(header) if name.strip()), default=len(header))
     keep = np.ones(cells.height, dtype=bool)
@@ -149,25 +151,25 @@ def trimmed_grid(cells: pl.DataFrame, widths: Ints, layout: Layout, request: Req
     keep[empty] = False
     if len(footer := _footer(cells, keep, widths < needed, request.categories)):
         first = quoted(next(filter(None, _texts(cells, footer[0]))))
-        account.note(
-            f"Skipped {plural(len(footer), 'line')} below the table, from line {lines[footer[0]]}: {first}."
-        )
+        what = f"Skipped {plural(len(footer), 'line')} below the table, from line {lines[footer[0]]}"
+        log.note("footer", what, cells=first)
         keep[footer] = False
     if any(header) and len(header) > 1 and len(repeats := _rows_equal_to(cells, header)):
         where = listing([str(line) for line in lines[repeats[:SHOWN]]], len(repeats))
-        account.note(f"Skipped the header where it comes again, on line {where}.")
+        log.note("repeated_header", f"Skipped the header where it comes again, on line {where}")
         keep[repeats] = False
     ragged = keep & ((widths > layout.width) | ((widths < needed) & (not request.options.pad_rows)))
     if ragged.any():
         raise _ragged(lines[ragged], int(widths[ragged][0]), len(header))
     if request.keep_empty_rows and len(written := _meant_empty(empty, widths, needed, keep, footer)):
-        account.note(
-            f"Kept {plural(len(written), 'row')} with every cell empty, from line {lines[written[0]]}."
+        log.note(
+            "empty_rows",
+            f"Kept {plural(len(written), 'row')} with every cell empty, from line {lines[written[0]]}",
         )
         keep[written] = True
     if skipped := np.count_nonzero(~keep[empty]):
-        account.guess(f"Skipped {plural(int(skipped), 'empty line')}.")
-    grid = Grid(
+        log.guess("empty_lines", f"Skipped {plural(int(skipped), 'empty line')}")
+    grid = CellGrid(
         header, cells if cells.width == len(header) else _without_overflow(cells, header, lines), lines
     )
     return grid if keep.all() else replace(grid, cells=grid.cells.filter(keep), lines=lines[keep])
@@ -181,7 +183,7 @@ def _meant_empty(empty: Ints, widths: Ints, needed: int, filled: Bools, footer: 
     return inner if is_leftover else written
 
 
-def _without_overflow(cells: pl.DataFrame, header: Row, lines: Ints) -> pl.DataFrame:
+def _without_overflow(cells: pl.DataFrame, header: TextRow, lines: Ints) -> pl.DataFrame:
     """Without the empty columns that delimiters at the ends of rows make."""
     empty = _rows_equal_to(cells[:, len(header) :], [""] * (cells.width - len(header)))
     if len(empty) < cells.height:
@@ -192,9 +194,11 @@ def _without_overflow(cells: pl.DataFrame, header: Row, lines: Ints) -> pl.DataF
 def _ragged(lines: Ints, found: int, expected: int) -> TreewiseError:
     others = f" {plural(len(lines) - 1, 'later line')} also differ." if len(lines) > 2 else ""
     remedy = (
-        "Put quotes around any cell that holds the delimiter, or check --delimiter and --header-row."
+        "Put quotes around any cell that holds the delimiter, "
+        f"or check {option('delimiter')} and {option('header_row')}."
         if found > expected
-        else "Add the missing cells, or pass --pad-rows if they are the last ones of the row."
+        else f"Add the missing cells, or pass {option('pad_rows', True)} "
+        "if they are the last ones of the row."
     )
     return TreewiseError(
         f"Line {lines[0]} has {plural(found, 'cell')}, but the table has {plural(expected, 'column')}."
@@ -202,7 +206,7 @@ def _ragged(lines: Ints, found: int, expected: int) -> TreewiseError:
     )
 
 
-def _rows_equal_to(cells: pl.DataFrame, texts: Row) -> Ints:
+def _rows_equal_to(cells: pl.DataFrame, texts: TextRow) -> Ints:
     pairs = list(zip(cells, texts, strict=False))
     if any(column.dtype != pl.String and (text or not column.has_nulls()) for column, text in pairs):
         return np.empty(0, np.intp)

@@ -5,26 +5,27 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from treewise.errors import TreewiseError
-from treewise.files.account import listing, quoted
 from treewise.files.cells import folded_name, is_gap_among_values, is_number, tidy
+from treewise.files.notes import listing, quoted
+from treewise.keywords import option
 
-Row = Sequence[str]
+TextRow = Sequence[str]
 
 # Title rows and the header lie within this many rows, and this many columns are enough to tell them apart.
 _ROWS, _COLUMNS = 80, 60
 _SURVEY_MONKEY = {"Response", "Open-Ended Response"}
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def usual_width(rows: Sequence[TextRow]) -> int:
     """The commonest number of cells in a row that is not empty."""
     widths = Counter(len(row) for row in rows if any(map(str.strip, row)))
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-class Top:
+class FirstRows:
     """The first rows of a file, and what they show of its columns."""
 
-    def __init__(self, rows: Sequence[Row], empty_rows: int) -> None:
+    def __init__(self, rows: Sequence[TextRow], empty_rows: int) -> None:
         self._whole = rows[: empty_rows + _ROWS]
         self._rows = [[tidy(cell) for cell in row[:_COLUMNS]] for row in self._whole]
         self._used = [position for position, row in enumerate(self._whole) if any(map(str.strip, row))]
@@ -50,8 +51,8 @@ class Top:
             cells = listing([quoted(cell) for cell in self._whole[likeliest]])
             raise TreewiseError(
                 f"Line {likeliest + 1} ({cells}) looks like data, not column names. "
-                "If the file has no header, pass --no-header. "
-                f"If these are the names, pass --header-row {likeliest + 1}."
+                f"If the file has no header, pass {option('header', False)} or {option('names')}. "
+                f"If these are the names, pass {option('header_row', likeliest + 1)}."
             )
         return likeliest
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from treewise.errors import TreewiseError
-from treewise.files.account import Account
-from treewise.files.columns import Typist
-from treewise.files.grid import Grid, Request
+from treewise.files.columns import ColumnConverter
+from treewise.files.grid import CellGrid, Request
 from treewise.files.names import by_order, match_names, name_columns
+from treewise.files.notes import NoteLog
 from treewise.files.options import ReadOptions
 from treewise.files.style import NO_STYLE, Style
 from treewise.table.encode import categorical_positions
@@ -40,7 +40,7 @@ class Intent:
     def request(self) -> Request:
         return Request(
             self.style.completed(self.options),
-            Account(),
+            NoteLog(),
             expected=[*([self.target] if self.target else []), *(self.known or ())],
             keep_empty_rows=self.schema is not None,
             parse_numbers=self.schema is None,
@@ -48,16 +48,16 @@ class Intent:
             categories={level for column in (self.known or {}).values() for level in column.categories},
         )
 
-    def names(self, grid: Grid, request: Request) -> dict[int, str]:
+    def names(self, grid: CellGrid, request: Request) -> dict[int, str]:
         if grid.cells.is_empty():
             raise TreewiseError("The file has a header but no rows of data.")
         names = name_columns(grid, request)
         if self.schema is None:
             return names
-        if not self.options.header:
+        if not (self.options.header or self.options.names):
             layouts = self.style.layouts() if self.style.columns else [list(self.schema.names)]
-            names = by_order(names, layouts, request.account)
-        return match_names(names, request.expected, request.account)
+            names = by_order(names, layouts, request.log)
+        return match_names(names, request.expected, request.log)
 
     def categorical_names(self, names: Mapping[int, str]) -> tuple[str, ...]:
         listed = list(names.values())
@@ -65,11 +65,11 @@ class Intent:
             return tuple(name for name in listed if name != self.target)
         return tuple(listed[position] for position in sorted(categorical_positions(self.categorical, listed)))
 
-    def typist(self, grid: Grid, request: Request, names: Mapping[int, str]) -> Typist:
+    def converter(self, grid: CellGrid, request: Request, names: Mapping[int, str]) -> ColumnConverter:
         # A model without names takes the columns by position, once they are typed.
         by_position = (
             self.schema and not self.schema.named and set(self.schema.names).isdisjoint(names.values())
         )
-        return Typist(
+        return ColumnConverter(
             grid, request, None if by_position else self.known, self.categorical_names(names), self.target
         )

@@ -7,9 +7,10 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from treewise.errors import TreewiseError
-from treewise.files.account import Account, listing
 from treewise.files.cells import folded_name, tidy
-from treewise.files.grid import Grid, Request
+from treewise.files.grid import CellGrid, Request
+from treewise.files.notes import NoteLog, listing
+from treewise.keywords import option
 from treewise.words import plural
 
 # What pandas calls a column that had no name.
@@ -18,10 +19,15 @@ _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _PATTERN = re.compile(r"^(\*|\^.*\$)$")
 
 
-def name_columns(grid: Grid, request: Request) -> dict[int, str]:
+def name_columns(grid: CellGrid, request: Request) -> dict[int, str]:
     """The name for each position that holds data."""
-    account = request.account
-    given = [_PATTERN.sub(r"\g<0>_", " ".join(tidy(name).splitlines())) for name in grid.header]
+    log = request.log
+    if (named := request.options.names) and len(named) != len(grid.header):
+        raise TreewiseError(
+            f"{option('names')} gives {plural(len(named), 'name')}, "
+            f"but the file has {plural(len(grid.header), 'column')}."
+        )
+    given = [_PATTERN.sub(r"\g<0>_", " ".join(tidy(name).splitlines())) for name in named or grid.header]
     taken, expected = set(given), set(request.expected)
     names: dict[int, str] = {}
     copies: Counter[str] = Counter()
@@ -30,11 +36,11 @@ def name_columns(grid: Grid, request: Request) -> dict[int, str]:
         if is_unnamed(name) and not expected.intersection((name, fallback)):
             column = grid.cells.to_series(position)
             if request.options.header and _is_empty(column):
-                account.guess(f"Column {position + 1} has no name and no values, and was skipped.")
+                log.guess("empty_column", f"Column {position + 1} has no name and no values, and was skipped")
                 continue
             if request.options.header and (name or not names) and len(given) > 1 and _is_index(column):
-                account.note(
-                    f"Skipped column {position + 1}: it has no name and looks like a saved row index."
+                log.note(
+                    "index", f"Skipped column {position + 1}: it has no name and looks like a saved row index"
                 )
                 continue
         unique = stem = name or fallback
@@ -44,7 +50,7 @@ def name_columns(grid: Grid, request: Request) -> dict[int, str]:
             unique = f"{stem}_{copies[stem]}"
         if unique != name and request.options.header:
             fault = f"repeats the name {name!r}" if name else "has no name"
-            account.note(f"Column {position + 1} {fault}, so it is called {unique!r}.")
+            log.note("renamed", f"Column {position + 1} {fault}, so it is called {unique!r}")
         taken.add(unique)
         names[position] = unique
     return names
@@ -69,7 +75,7 @@ def _is_index(column: pl.Series) -> bool:
     )
 
 
-def match_names(names: dict[int, str], wanted: Collection[str], account: Account) -> dict[int, str]:
+def match_names(names: dict[int, str], wanted: Collection[str], log: NoteLog) -> dict[int, str]:
     """`names`, with a model's own spelling where one differs from it only in case or spacing."""
     absent = set(wanted).difference(names.values())
     if not absent:
@@ -83,11 +89,11 @@ def match_names(names: dict[int, str], wanted: Collection[str], account: Account
     }
     if renamed:
         pairs = listing([f"{names[position]!r} as {name!r}" for position, name in renamed.items()])
-        account.note(f"Matched column names that differ only in case or spacing: {pairs}.")
+        log.note("renamed", f"Matched column names that differ only in case or spacing: {pairs}")
     return names | renamed
 
 
-def by_order(names: dict[int, str], layouts: Sequence[Sequence[str]], account: Account) -> dict[int, str]:
+def by_order(names: dict[int, str], layouts: Sequence[Sequence[str]], log: NoteLog) -> dict[int, str]:
     """For a file without a header, the names in the first of a model's `layouts` that has just as many."""
     layout = next((layout for layout in layouts if len(layout) == len(names)), None)
     if layout is None:
@@ -98,5 +104,7 @@ def by_order(names: dict[int, str], layouts: Sequence[Sequence[str]], account: A
             f"{listing([repr(name) for name in layouts[0]])}. Give those in order, or add a header."
         )
     if list(layout) != list(names.values()):
-        account.note(f"Took the columns to be {listing([repr(name) for name in layout])}, in that order.")
+        log.note(
+            "renamed", f"Took the columns to be {listing([repr(name) for name in layout])}, in that order"
+        )
     return dict(zip(names, layout, strict=True))

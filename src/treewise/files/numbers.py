@@ -10,12 +10,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from treewise.files.account import quoted
 from treewise.files.cells import Number, parse_number
-from treewise.files.grid import Grid, by_position
+from treewise.files.grid import CellGrid, by_position
+from treewise.files.notes import Note, quoted
 from treewise.files.options import DecimalMark, ReadOptions
 from treewise.files.parsed import Parsed, counts_of, translated
 from treewise.files.style import Style
+from treewise.keywords import option
 
 # Beyond this, neighbouring whole numbers are the same float.
 EXACT_WHOLE = 2**53
@@ -28,7 +29,7 @@ class NumberReader:
         self,
         columns: Sequence[pl.Series],
         samples: Mapping[str, Collection[str]],
-        grid: Grid,
+        grid: CellGrid,
         options: ReadOptions,
         style: Style,
     ) -> None:
@@ -76,7 +77,9 @@ class NumberReader:
             plain = plain.set(cells.str.strip_chars().is_in(self._gaps).fill_null(False), None)
         rest = counts_of(cells.filter(plain.is_null())) if plain.null_count() > cells.null_count() else {}
         if not (numbers := self._parse(rest)):
-            return Parsed(plain, list(rest), _mark_guesses(self._chosen or self._proven[cells.name]))
+            return Parsed(
+                plain, list(rest), _mark_guesses(self._chosen or self._proven[cells.name], cells.name)
+            )
         # Some numbers are written in another style. That may change what the plain ones mean, unless
         # those are the majority and prove their own mark: then one of them can stand for them all.
         plain_cells = cells.filter(plain.is_not_null())
@@ -105,13 +108,16 @@ class NumberReader:
 
     def _decimal_mark(self, numbers: dict[str, Number], parsed: Parsed) -> DecimalMark:
         """The mark for cells such as 1,234: as chosen, or as the column, the file or the delimiter shows."""
+        name = parsed.values.name
         proofs = {number.proven_mark: cell for cell, number in numbers.items() if number.proven_mark}
         if len(proofs) > 1:
             examples = " and ".join(map(quoted, proofs.values()))
-            parsed.notes.append(f"Read both points and commas as decimal marks, as in {examples}.")
+            parsed.notes.append(
+                Note("decimal", "Read both points and commas as decimal marks", name, examples)
+            )
         unclear = next((cell for cell, number in numbers.items() if number.is_ambiguous), None)
         if mark := self._chosen or _only(proofs):
-            parsed.guesses += _mark_guesses(mark)
+            parsed.guesses += _mark_guesses(mark, name)
             return mark
         if unclear is None:
             return "."
@@ -120,12 +126,13 @@ class NumberReader:
         if mark is None:
             parsed.doubt = (
                 f"{quoted(unclear)} could be {number.with_point:.15g} or {number.with_comma:.15g}, and the "
-                "file does not say which. Pass --decimal . for the first or --decimal , for the second."
+                f"file does not say which. Pass {option('decimal', '.')} for the first or "
+                f"{option('decimal', ',')} for the second."
             )
         elif mark == "," or "," in unclear:
-            parsed.notes.append(
-                f"Read {quoted(unclear)} as {number.value(mark):.15g}. If that is wrong, pass --decimal."
-            )
+            what = f"Took the decimal mark to be a {'comma' if mark == ',' else 'point'}"
+            cells = f"{quoted(unclear)} is {number.value(mark):.15g}"
+            parsed.notes.append(Note("decimal", what, name, cells, f"If not, pass {option('decimal')}."))
         return mark or "."
 
     def _customary_mark(self, cells: Collection[str]) -> DecimalMark | None:
@@ -147,8 +154,8 @@ def _proof(cells: Iterable[str]) -> DecimalMark | None:
     return next((number.proven_mark for number in numbers if number and number.proven_mark), None)
 
 
-def _mark_guesses(mark: DecimalMark | None) -> list[str]:
-    return ["The decimal mark is a comma."] if mark == "," else []
+def _mark_guesses(mark: DecimalMark | None, name: str) -> list[Note]:
+    return [Note("decimal", "The decimal mark is a comma", name)] if mark == "," else []
 
 
 def _in_one_unit(numbers: dict[str, Number], counts: dict[str, int], parsed: Parsed) -> dict[str, Number]:
@@ -169,7 +176,7 @@ def _in_one_unit(numbers: dict[str, Number], counts: dict[str, int], parsed: Par
         parsed.unit = currency + unit
         cell = next(cell for cell, number in numbers.items() if (number.unit if unit else number.currency))
         tell = parsed.notes if unit else parsed.guesses
-        tell.append(f"Read the numbers without their {quoted(unit or currency)}, as in {quoted(cell)}.")
+        tell.append(Note("unit", "Read the numbers without their unit", parsed.values.name, quoted(cell)))
     return {cell: number for cell, number in numbers.items() if fits(number)}
 
 
@@ -184,13 +191,13 @@ def narrowed(values: pl.Series) -> pl.Series:
     return values.cast(pl.Int64) if len(known) else values
 
 
-def code_reason(cells: pl.Series, values: pl.Series) -> str | None:
-    """Why whole numbers are really codes, whose digits must stay as they are."""
+def code_reason(cells: pl.Series, values: pl.Series) -> tuple[str, str] | None:
+    """Why whole numbers are really codes, whose digits must stay as they are, and an example."""
     array = values.to_numpy()
     if (np.abs(array) >= EXACT_WHOLE).any() and len(
         long := cells.filter(cells.str.contains(r"^\s*-?\d{16,}\s*$"))
     ):
-        return f"{quoted(long[0])} has more digits than a number keeps"
+        return "it has more digits than a number keeps", long[0]
     if not values.dtype.is_integer():
         return None
     zeros = np.count_nonzero(array == 0)
@@ -204,4 +211,4 @@ def code_reason(cells: pl.Series, values: pl.Series) -> str | None:
     counts = values.drop_nulls().unique_counts().to_numpy()
     if len(counts) > 10 and zeros == counts.max() >= 10 * np.median(counts):
         return None
-    return f"{quoted(padded[0])} starts with a zero"
+    return "a cell starts with a zero", padded[0]

@@ -1,10 +1,13 @@
 """The options that settle what a file leaves open."""
 
 import codecs
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from treewise.errors import TreewiseError
+from treewise.keywords import option
+from treewise.table.schema import show_value
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -30,6 +33,8 @@ class ReadOptions:
         The order of day, month and year in dates such as 01/02/2024.
     header
         Whether a row names the columns. Without one they are column_1, column_2 and so on.
+    names
+        The names of the columns, for a file with no header.
     header_row
         The line that names the columns, from 1. Lines above it are skipped.
     gaps
@@ -46,6 +51,7 @@ class ReadOptions:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     header: bool = True
+    names: tuple[str, ...] | None = None
     header_row: int | None = None
     gaps: tuple[str, ...] | None = None
     keep_spellings: bool = False
@@ -54,14 +60,25 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for name, choices in (("decimal", get_args(DecimalMark)), ("date_order", get_args(DateOrder))):
             if (value := getattr(self, name)) not in (None, *choices):
-                raise TreewiseError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+                raise TreewiseError(
+                    f"{option(name)} must be {' or '.join(map(repr, choices))}, not {value!r}."
+                )
         if not isinstance(self.header, bool):
             raise TreewiseError(f"header must be True or False, not {self.header!r}. See also header_row.")
+        if self.names is not None:
+            names = tuple(name.strip() for name in _texts(self.names, ","))
+            if not (names and all(names)) or len(set(names)) < len(names):
+                raise TreewiseError(f"{option('names')} must give each column a name of its own.")
+            object.__setattr__(self, "names", names)
+            object.__setattr__(self, "header", False)
         if self.header_row is not None:
             if not isinstance(self.header_row, int) or self.header_row < 1:
-                raise TreewiseError(f"--header-row counts lines from 1, so it cannot be {self.header_row!r}.")
+                raise TreewiseError(
+                    f"{option('header_row')} counts lines from 1, so it cannot be {self.header_row!r}."
+                )
             if not self.header:
-                raise TreewiseError("Give --header-row or --no-header, not both.")
+                other = option("names") if self.names else option("header", False)
+                raise TreewiseError(f"Give {option('header_row')} or {other}, not both.")
         if self.encoding is not None:
             try:
                 "".encode(codecs.lookup(self.encoding).name)
@@ -73,9 +90,16 @@ class ReadOptions:
             delimiter = DELIMITER_NAMES.get(self.delimiter, str(self.delimiter).replace("\\t", "\t"))
             if len(delimiter) != 1 or delimiter in '"\r\n':
                 raise TreewiseError(
-                    f"--delimiter must be one character or one of {', '.join(DELIMITER_NAMES)}, "
+                    f"{option('delimiter')} must be one character or one of {', '.join(DELIMITER_NAMES)}, "
                     f"not {self.delimiter!r}."
                 )
             object.__setattr__(self, "delimiter", delimiter)
         if self.gaps is not None:
-            object.__setattr__(self, "gaps", (self.gaps,) if isinstance(self.gaps, str) else tuple(self.gaps))
+            object.__setattr__(self, "gaps", _texts(self.gaps))
+
+
+def _texts(given: object, separator: str | None = None) -> tuple[str, ...]:
+    """One value or several, as a tuple of text."""
+    if isinstance(given, str):
+        return tuple(given.split(separator)) if separator else (given,)
+    return tuple(map(show_value, given if isinstance(given, Iterable) else [given]))

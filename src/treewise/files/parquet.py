@@ -11,8 +11,8 @@ from pathlib import Path
 import polars as pl
 
 from treewise.errors import TreewiseError
-from treewise.files.account import Account
-from treewise.files.grid import Grid, by_position
+from treewise.files.grid import CellGrid, by_position
+from treewise.files.notes import NoteLog
 
 
 def matching_files(source: object) -> list[Path]:
@@ -74,16 +74,16 @@ class ParquetFiles:
     def __len__(self) -> int:
         return sum(span.length for span in self.spans)
 
-    def grid(self, account: Account, positions: Collection[int] | None = None) -> Grid:
+    def grid(self, log: NoteLog, positions: Collection[int] | None = None) -> CellGrid:
         """Only the columns at `positions`, if given, are read. The others are null, and take no memory."""
         for name in self.left_out:
-            account.note(f"Left out {name!r}: its cells hold lists, records or raw bytes.")
+            log.note("nested", f"Left out {name!r}: its cells hold lists, records or raw bytes")
         header = list(self.dtypes)
         wanted = header if positions is None else [header[position] for position in positions]
         found = {column.name: column for column in self._read(wanted)} if wanted else {}
         unread = pl.Series(dtype=pl.Null).clear(len(self))
         declared = frozenset(position for position, name in enumerate(header) if name in self.declared)
-        return Grid(header, by_position([found.get(name, unread) for name in header]), declared=declared)
+        return CellGrid(header, by_position([found.get(name, unread) for name in header]), declared=declared)
 
     def divided(self, most_rows: int) -> list["ParquetFiles"]:
         """Consecutive parts, each within one file."""

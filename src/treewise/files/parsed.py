@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from treewise.files.notes import Note
 from treewise.files.options import DateOrder
 
 
@@ -15,8 +16,8 @@ class Parsed:
     # The distinct cells that could not be read. Some may spell a gap.
     unread: list[str] = field(default_factory=list)
     # What to tell the user, if the column does turn out to be of this type.
-    guesses: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    guesses: list[Note] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     # Why the values cannot be trusted without an option.
     doubt: str | None = None
     date_order: DateOrder | None = None

@@ -8,14 +8,15 @@ from datetime import timedelta
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from treewise.errors import TreewiseError, suggestion
-from treewise.files.account import listing
-from treewise.files.grid import Grid, Request, find_layout, grid_from_rows
+from treewise.files.grid import CellGrid, Request, find_layout, grid_from_rows
+from treewise.files.notes import listing
+from treewise.keywords import option
 from treewise.table.schema import show_value
 
 _TOP_ROWS = 40
 
 
-def read_workbook(data: bytes, request: Request) -> Grid:
+def read_workbook(data: bytes, request: Request) -> CellGrid:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         is_excel = b"opendocument" not in data[:100]
@@ -61,9 +62,13 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> str:
         shown = sorted((name for name in shown if tops[name]), key=promise, reverse=True) or shown[:1]
     if len(shown) > 1:
         others = listing([repr(name) for name in shown[1:]])
-        request.account.note(f"Read the sheet {shown[0]!r}. To read another ({others}), pass --sheet.")
+        request.log.note(
+            "sheet",
+            f"Read the sheet {shown[0]!r}",
+            remedy=f"To read another ({others}), pass {option('sheet')}.",
+        )
     else:
-        request.account.guess(f"Read the sheet {shown[0]!r}.")
+        request.log.guess("sheet", f"Read the sheet {shown[0]!r}")
     return shown[0]
 
 

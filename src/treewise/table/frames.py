@@ -74,6 +74,8 @@ class Frame:
 
 
 def library_of(value: object) -> str:
+    if hasattr(value, "treewise_reading"):
+        return "polars"
     return type(value).__module__.partition(".")[0] if not hasattr(value, "iloc") else "pandas"
 
 
