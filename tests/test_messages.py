@@ -1,7 +1,7 @@
 """Small pieces of wording that many messages share."""
 
-from treewise.assess.display import percent
 from treewise.errors import suggestion
+from treewise.words import percent
 
 
 def test_a_share_that_rounds_to_zero_has_no_sign():

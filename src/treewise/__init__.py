@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from treewise.assess.importance import permutation_importances as permutation_importances
-    from treewise.assess.scores import Evaluation as Evaluation
-    from treewise.assess.scores import evaluate as evaluate
     from treewise.errors import TreewiseError as TreewiseError
     from treewise.estimators import TreeClassifier as TreeClassifier
     from treewise.estimators import TreeRegressor as TreeRegressor
@@ -19,6 +17,8 @@ if TYPE_CHECKING:
     from treewise.present.draw.charts import plot_pruning as plot_pruning
     from treewise.present.draw.picture import plot as plot
     from treewise.present.report import write_report as write_report
+    from treewise.present.scorecard import Evaluation as Evaluation
+    from treewise.present.scorecard import evaluate as evaluate
     from treewise.workflow.compare import compare as compare
     from treewise.workflow.measures import entropy as entropy
     from treewise.workflow.measures import gain_ratio as gain_ratio
@@ -34,10 +34,10 @@ _HOMES = {
     "load": "estimators",
     "TreeRegressor": "estimators",
     "TreeClassifier": "estimators",
-    "Evaluation": "assess.scores",
+    "Evaluation": "present.scorecard",
     "TreewiseError": "errors",
     "compare": "workflow.compare",
-    "evaluate": "assess.scores",
+    "evaluate": "present.scorecard",
     "permutation_importances": "assess.importance",
     "plot": "present.draw.picture",
     "plot_confusion": "present.draw.charts",

@@ -177,13 +177,13 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def explain(self, X: Any) -> Any:
         """Each row's path through the tree, in plain words."""
-        from treewise.assess.explain import explain
+        from treewise.present.explain import explain
 
         return explain(self.tree_, X)
 
     def export(self, format: str, **options: Any) -> Any:
         """The tree as "text", "rules", "dict", "dot", "mermaid", "sql", "python" or (as bytes) "onnx"."""
-        from treewise.export import export
+        from treewise.present.formats import export
 
         return export(self.tree_, format, **options)
 

@@ -1,6 +1,7 @@
 """Counts and users' text, as every message, page and picture writes them."""
 
 import re
+from math import floor, isfinite, log10
 
 # Control characters, line breaks, text-direction overrides, and code points that no file may hold.
 INVISIBLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -26,3 +27,25 @@ def plural(count: float, one: str, many: str = "") -> str:
     """A count with its noun: "1 row", "2.5 rows", "1,200 leaves"."""
     text = amount(count)
     return f"{text} {one if text == '1' else many or one + 's'}"
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """A share that reads 0% or 100% only when it is; "-" where it is undefined."""
+    if not isfinite(share):
+        return "-"
+    step = 10.0 ** -(decimals + 2)
+    if 1e-12 < share <= step / 2:
+        return f"<{step:.{decimals}%}"
+    if 1e-12 < 1 - share <= step / 2 + 1e-15:
+        return f">{1 - step:.{decimals}%}"
+    return f"{share:z.{decimals}%}"
+
+
+def figure(number: float, scale: float | None = None) -> str:
+    """A number, to the decimals that give `scale` (by default, the number itself) four digits."""
+    if not isfinite(number):
+        return "-"
+    size = abs(scale or number) or 1000
+    if size < 1e-5 or abs(number) >= 1e15:
+        return f"{number:.4g}"
+    return f"{number:,.{max(0, 3 - floor(log10(size)))}f}"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from treewise.export import FORMATS
+from treewise.present.formats import FORMATS
 from treewise.tree.modelfile import load_model
 
 pytestmark = pytest.mark.usefixtures("no_charts")

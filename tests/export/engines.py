@@ -13,8 +13,8 @@ import onnx
 import onnxruntime
 import polars as pl
 
-from treewise.export import export
 from treewise.export.rules import rules_table
+from treewise.present.formats import export
 
 _SQL_TYPES = {
     pl.Float64: "DOUBLE PRECISION",

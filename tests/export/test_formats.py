@@ -13,7 +13,8 @@ from export.samples import AWKWARD, COLUMNS, expected, random_tree
 
 import treewise as tw
 from treewise.errors import TreewiseError
-from treewise.export import export, nested_dict
+from treewise.export import nested_dict
+from treewise.present.formats import export
 from treewise.table.schema import Column
 from treewise.tree import wording
 

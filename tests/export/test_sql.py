@@ -10,9 +10,10 @@ from export.samples import AWKWARD, COLUMNS, assert_agrees, probe_rows, random_t
 from sqlglot import exp
 
 from treewise.errors import TreewiseError
-from treewise.export import DIALECTS, export
+from treewise.export import DIALECTS
 from treewise.export.sql_dialects import Syntax, chain
 from treewise.learn import training as train
+from treewise.present.formats import export
 from treewise.settings import Settings
 from treewise.table.schema import Column
 

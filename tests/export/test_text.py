@@ -12,9 +12,9 @@ import pytest
 from export.samples import AWKWARD, random_tree
 
 from treewise.errors import TreewiseError
-from treewise.export import export
 from treewise.export.rules import rules, rules_table
 from treewise.learn import training as train
+from treewise.present.formats import export
 from treewise.settings import Settings
 from treewise.table.schema import Column, Target
 from treewise.tree import wording

@@ -10,9 +10,9 @@ from sklearn.metrics import confusion_matrix
 
 import treewise as tw
 from treewise.assess.importance import gain_importances
-from treewise.assess.scores import evaluate
 from treewise.present.draw.canvas import chart_svg
 from treewise.present.draw.charts import confusion_shown
+from treewise.present.scorecard import evaluate
 
 
 @pytest.fixture

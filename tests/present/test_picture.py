@@ -12,8 +12,8 @@ import pytest
 from drawn_trees import AWKWARD, awkward_table, chain, fan, grow, mixed_table
 
 import treewise as tw
-from treewise.export.diagram.compose import compose
-from treewise.export.dot import to_dot
+from treewise.present.diagram.compose import compose
+from treewise.present.diagram.dot import to_dot
 from treewise.tree import predict, wording
 from treewise.tree.conditions import branch_conditions
 

@@ -10,7 +10,7 @@ import pytest
 from export.samples import CLASSES, expected, random_tree
 
 from treewise.errors import TreewiseError
-from treewise.export import export
+from treewise.present.formats import export
 from treewise.table.encode import Features
 from treewise.table.schema import Column
 from treewise.tree import modelfile, predict

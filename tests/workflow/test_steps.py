@@ -10,9 +10,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 import treewise as tw
-from treewise.assess.display import lay_out
 from treewise.cli.app import run
 from treewise.export.text import to_text
+from treewise.present.writers import lay_out
 
 AWKWARD = ["R&D", "<b>x</b>", "</script>", "C:\\New", "[red]", "$x$", "O'Brien", "a|b", "*a*", "_a_", "&lt;"]
 
@@ -158,7 +158,7 @@ def test_names_appear_as_written(name):
 def test_the_working_fits_a_terminal(examples):
     table = tw.read_table(examples / "penguins.csv")
     sheet = tw.steps(table.drop("Species"), table["Species"], "c45", node=0)
-    lines = ["".join(span.text for span in line) for line in lay_out(sheet.blocks(80))]
+    lines = ["".join(span.text for span in line) for line in lay_out(sheet.blocks(), 80)]
     assert max(len(line) for line in lines if "─" not in line) <= 80
 
 

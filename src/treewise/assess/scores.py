@@ -1,6 +1,5 @@
 """Score predictions against the truth, beside a baseline and with an interval."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import exp, isfinite, nan, sqrt
 from typing import Any, Literal, NamedTuple
@@ -8,12 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.assess.display import Block, Printable
 from treewise.errors import TreewiseError
 from treewise.table.encode import match_categories
 from treewise.table.labels import encode_target, encode_weights
 from treewise.table.schema import Target, Task, Value, show_value
-from treewise.tree.model import Model, model_of
+from treewise.tree.model import Model
 from treewise.tree.predict import features_for, predict_encoded
 from treewise.words import plural
 
@@ -32,7 +30,7 @@ def _nothing() -> Array:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Printable):
+class Scores:
     """How well a tree did on some rows. A figure that is undefined, or is for the other task, is NaN."""
 
     method: Method
@@ -72,11 +70,6 @@ class Evaluation(Printable):
         names = f"{_SCOPE} {_FIGURES[self.task]} interval baseline_description"
         return {name: json_value(getattr(self, name)) for name in names.split()}
 
-    def blocks(self) -> Iterator[Block]:
-        from treewise.assess.scorecard import scorecard
-
-        return scorecard(self)
-
 
 def json_value(value: Any) -> Any:
     if isinstance(value, np.ndarray):
@@ -98,14 +91,6 @@ class Outcomes(NamedTuple):
     weights: Floats | None = None
     costs: Floats | None = None  # over `target.classes`, or over the first of them
     guess_source: str = "training"  # the rows that the baseline looked at
-
-
-def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Evaluation:
-    """Score a fitted model on the rows of `X`, whose true values are `y`.
-
-    Labels match by value. One that training never saw counts as wrong and joins the confusion matrix.
-    """
-    return score(outcomes_of(model_of(model), X, y, sample_weight), "given", "the {rows} given")
 
 
 def outcomes_of(model: Model, X: Any, y: Any, sample_weight: Any, guess: Any = None) -> Outcomes:
@@ -144,7 +129,7 @@ def naive_guess(actual: Array, task: Task, weights: Floats | None) -> Any:
     return np.argmax(np.bincount(actual, weights))
 
 
-def score(outcomes: Outcomes, method: Method, rows: str) -> Evaluation:
+def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
     """Summarise outcomes. `rows` describes them, with "{rows}" standing for "69 rows"."""
     target, actual, predicted, guessed, weights, costs, guess_source = outcomes
     if weights is not None and not weights.all():
@@ -159,7 +144,7 @@ def score(outcomes: Outcomes, method: Method, rows: str) -> Evaluation:
         label = f"{show_value(target.classes[guessed[0]])}, " if (guessed == guessed[0]).all() else ""
         baseline = f"always {label}the commonest {guess_source} class"
         figures = _class_figures(Outcomes(target, actual, predicted, guessed, weights, costs))
-    return Evaluation(
+    return Scores(
         method=method,
         description=rows.replace("{rows}", plural(len(actual), "row"), 1),
         rows=len(actual),

@@ -5,8 +5,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treewise.assess.display import aside
-from treewise.assess.explain import explain as explain_rows
 from treewise.cli import terminal
 from treewise.cli.options import OUTPUT, Data, ModelFile, Whole
 from treewise.cli.show import draw
@@ -14,6 +12,8 @@ from treewise.cli.tables import DEFAULT_FILES, FileOptions, style_of, tested_sch
 from treewise.errors import TreewiseError
 from treewise.files import read
 from treewise.output import check_outputs
+from treewise.present.document import aside
+from treewise.present.explain import explain as explain_rows
 from treewise.tree.modelfile import load_model
 from treewise.words import plural
 

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treewise import export as exports
 from treewise.cli import terminal
 from treewise.cli.options import ModelFile, OutFile, Whole
 from treewise.errors import TreewiseError
+from treewise.export import DIALECTS
 from treewise.output import check_outputs, write_output
+from treewise.present import formats
 from treewise.tree.modelfile import load_model
 
 
@@ -17,9 +18,9 @@ def export(
     model: ModelFile,
     /,
     *,
-    format: Annotated[str, Parameter(choices=exports.FORMATS)],
+    format: Annotated[str, Parameter(choices=formats.FORMATS)],
     out: OutFile = None,
-    dialect: Annotated[str | None, Parameter(choices=exports.DIALECTS)] = None,
+    dialect: Annotated[str | None, Parameter(choices=DIALECTS)] = None,
     table: str | None = None,
     probabilities: Annotated[bool | None, Parameter(alias="--proba")] = None,
     max_depth: Whole | None = None,
@@ -58,7 +59,7 @@ def export(
         "gaps": gaps,
     }
     given = {name: value for name, value in options.items() if value is not None}
-    written = exports.export(load_model(model), format, **given)
+    written = formats.export(load_model(model), format, **given)
     content = written if isinstance(written, bytes) else (written.removesuffix("\n") + "\n").encode()
     if out is None:
         terminal.show_file(content)

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treewise.assess.display import Block, Cell, Span, Table, aside, heading
 from treewise.cli import terminal
 from treewise.cli.options import COLUMNS, Data, Json, Name, Names
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, read_training
 from treewise.files import Reading
+from treewise.present.document import Block, Cell, Span, Table, aside, heading
 from treewise.words import plural
 from treewise.workflow import roles
 from treewise.workflow.clues import identifier_reason

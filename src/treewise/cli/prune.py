@@ -7,14 +7,15 @@ from typing import Annotated
 import numpy as np
 from cyclopts import Parameter, validators
 
-from treewise.assess.display import Block, Cell, Table, aside, figure, heading
 from treewise.cli import summary, terminal
 from treewise.cli.options import ModelFile, Whole
 from treewise.errors import TreewiseError
 from treewise.learn.prune.complexity import prune_to, pruning_curve
 from treewise.output import check_outputs, write_output
+from treewise.present.document import Block, Cell, Table, aside, heading
 from treewise.tree.model import Model
 from treewise.tree.modelfile import dumps, load_model
+from treewise.words import figure
 
 _MAX_SIZES = 30
 

@@ -21,6 +21,7 @@ from treewise.cli.options import (
 from treewise.cli.tables import DEFAULT_FILES, FileOptions, load_dataset
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs, write_output
+from treewise.present.writers import lay_out
 from treewise.workflow.roles import find_column
 from treewise.workflow.steps import steps as work_out
 from treewise.workflow.steps.worksheet import FORMATS, format_for
@@ -87,6 +88,6 @@ def steps(
         write_output(out, sheet.export(format))
         terminal.wrote(out)
     elif format == "text":
-        terminal.show(sheet.blocks(terminal.width()))
+        terminal.show(lay_out(sheet.blocks(), terminal.width()))
     else:
         terminal.show_file(sheet.export(format).encode())

@@ -6,12 +6,12 @@ from itertools import islice
 import numpy as np
 from rich.cells import cell_len
 
-from treewise.assess.display import Block, Cell, Line, Span, Table, aside, figure, heading, percent
 from treewise.assess.importance import gain_importances
 from treewise.export import text
+from treewise.present.document import Block, Cell, Line, Span, Table, aside, heading
 from treewise.tree import wording
 from treewise.tree.nodes import Tree
-from treewise.words import plural
+from treewise.words import figure, percent, plural
 
 _BRIEF_LINES = 40
 _BRIEF_DEPTH = 8

@@ -15,9 +15,10 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from treewise.assess.display import Block, Line, Span, lay_out
 from treewise.errors import TreewiseError
 from treewise.keywords import speller
+from treewise.present.document import Block, Line, Span
+from treewise.present.writers import lay_out
 from treewise.words import printable
 
 # Stand-ins for the glyphs that we draw with, on a console that lacks them.

@@ -9,9 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter, validators
 
-from treewise.assess.display import Block, Span, heading
 from treewise.assess.importance import gain_importances, root_column
-from treewise.assess.scorecard import scorecard
 from treewise.cli import summary, terminal
 from treewise.cli.cluster import NO_CLUSTER, ClusterOptions, hold_dataset
 from treewise.cli.options import (
@@ -29,6 +27,8 @@ from treewise.cli.tables import DEFAULT_FILES, Dataset, FileOptions, load_datase
 from treewise.errors import TreewiseError
 from treewise.files import ColumnReport
 from treewise.output import check_outputs, output_path
+from treewise.present.document import Block, Span, heading
+from treewise.present.scorecard import scorecard
 from treewise.settings import Settings
 from treewise.tree.modelfile import dumps
 from treewise.workflow.sample import Sample

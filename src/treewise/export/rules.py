@@ -14,6 +14,7 @@ from treewise.tree import wording
 from treewise.tree.conditions import Condition
 from treewise.tree.model import tree_of
 from treewise.tree.nodes import Tree
+from treewise.words import percent
 
 if TYPE_CHECKING:
     import polars as pl
@@ -58,9 +59,9 @@ def to_rules(tree: Tree) -> str:
     """The rules as text, one a line."""
     target, lines = wording.name_text(tree.target.name), []
     for rule in rules(tree):
-        figures = f"support {wording.percent(rule.support)}: {wording.rows_text(tree, rule.leaf)}"
+        figures = f"support {percent(rule.support, 0)}: {wording.rows_text(tree, rule.leaf)}"
         if rule.confidence is not None:
-            figures += f"; confidence {wording.percent(rule.confidence)}"
+            figures += f"; confidence {percent(rule.confidence, 0)}"
         lines.append(
             f"IF {rule.premise()} THEN {target} = {wording.prediction_text(tree, rule.leaf)}  [{figures}]"
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from treewise.export.outline import check_limits, sections
 from treewise.tree import wording
 from treewise.tree.nodes import BLEND, Tree
+from treewise.words import percent
 
 # Deeper levels continue in a section of their own, or the guides alone would fill the screen.
 _LEVELS = 24
@@ -70,7 +71,7 @@ def support(tree: Tree, node: int) -> str:
     if not tree.weight[node]:
         return "no rows: predicts as its parent does"
     rows = wording.rows_text(tree, node)
-    return rows if tree.is_regression else f"{rows}, {wording.percent(confidence(tree, node))} correct"
+    return rows if tree.is_regression else f"{rows}, {percent(confidence(tree, node), 0)} correct"
 
 
 def confidence(tree: Tree, node: int) -> float:

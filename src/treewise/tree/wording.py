@@ -12,7 +12,7 @@ from math import inf, log10
 from treewise.table.schema import Column, show_value
 from treewise.tree.conditions import Among, Condition, Interval
 from treewise.tree.nodes import Tree
-from treewise.words import INVISIBLE, amount, plural
+from treewise.words import INVISIBLE, amount, percent, plural
 
 _KEYWORDS = "AND|THEN|<|<=|>|=|!=|is (one of|not one of|present|missing)"
 _UNCLEAR_NAME = re.compile(rf'^$|^[\s"]|\s$|{INVISIBLE}|(^| )({_KEYWORDS})( |$)')
@@ -107,14 +107,7 @@ def _with_gaps(values: str, share: float, gaps: str) -> str:
         return values or "(no value)"
     if share == 1:
         return f"{values} (or {gaps})" if values else gaps
-    return f"{values} ({percent(share)} if {gaps})" if values else f"{gaps} ({percent(share)})"
-
-
-def percent(share: float) -> str:
-    """A share in whole percent, which says 0% and 100% only when it means them."""
-    if 1e-12 < share < 0.01:
-        return "<1%"
-    return ">99%" if 0.99 < share < 1 - 1e-12 else f"{share:.0%}"
+    return f"{values} ({percent(share, 0)} if {gaps})" if values else f"{gaps} ({percent(share, 0)})"
 
 
 def rows_text(tree: Tree, node: int) -> str:

@@ -12,16 +12,18 @@ from typing import Any, get_args
 import numpy as np
 
 from treewise.arrays import Array
-from treewise.assess.display import Block, Cell, Printable, Span, Table, aside, figure, heading, percent
 from treewise.assess.importance import gain_importances, root_column
 from treewise.assess.scores import Outcomes, json_value, naive_guess, score
 from treewise.engine.layout import budget
 from treewise.errors import TreewiseError, suggestion
 from treewise.learn.folds import make_folds
+from treewise.present.document import Block, Cell, Span, Table, aside, heading
+from treewise.present.writers import Printable
 from treewise.settings import Settings
 from treewise.table.labels import encode_target
 from treewise.table.schema import Target, Task
 from treewise.tree.predict import features_for, predict_encoded
+from treewise.words import figure, percent
 from treewise.workflow.sample import Sample
 from treewise.workflow.validate import DEFAULT_FOLDS, fit_sample
 

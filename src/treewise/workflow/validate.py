@@ -9,10 +9,11 @@ import numpy as np
 
 from treewise.arrays import Array
 from treewise.assess.importance import MAX_PERMUTED_ROWS, permutation_importances
-from treewise.assess.scores import Evaluation, Method, Outcomes, naive_guess, outcomes_of, score
+from treewise.assess.scores import Method, Outcomes, naive_guess, outcomes_of
 from treewise.errors import TreewiseError
 from treewise.learn.folds import holdout, make_folds
 from treewise.learn.training import fit
+from treewise.present.scorecard import Evaluation
 from treewise.settings import Settings
 from treewise.table.encode import Features
 from treewise.table.labels import encode_target
@@ -110,7 +111,7 @@ def score_sample(
 ) -> tuple[Evaluation, list[str]]:
     """The evaluation, and notes on what the rows hold that training never saw."""
     features = features_for(model.tree, sample.X)
-    evaluation = score(outcomes_of(model, features, sample.y, sample.weights, guess), method, rows)
+    evaluation = Evaluation.of(outcomes_of(model, features, sample.y, sample.weights, guess), method, rows)
     notes = unseen_notes(features, "scored rows")
     known = len(model.tree.classes)
     if new := [repr(show_value(label)) for label in evaluation.classes[known:]]:
@@ -133,7 +134,7 @@ def _score_training(model: Model, sample: Sample) -> tuple[Evaluation, Any]:
     outcomes = outcomes_of(model, sample.X, sample.y, sample.weights)
     guess = naive_guess(outcomes.actual, outcomes.target.task, outcomes.weights)
     outcomes = outcomes._replace(guessed=np.broadcast_to(guess, len(sample)), guess_source="training")
-    return score(outcomes, "training", "the {rows} used in training"), guess
+    return Evaluation.of(outcomes, "training", "the {rows} used in training"), guess
 
 
 def _test(model: Model, train: Sample, test: Sample, method: Method, rows: str, seed: int) -> Validated:
@@ -178,7 +179,9 @@ def _cross_validate(
     outcomes = Outcomes(
         target, actual[scored], np.concatenate(predicted), np.concatenate(guessed), weights, model.tree.costs
     )
-    evaluation = score(outcomes, "cv", f"{{rows}}, each held out once in {len(folds)}-fold cross-validation")
+    evaluation = Evaluation.of(
+        outcomes, "cv", f"{{rows}}, each held out once in {len(folds)}-fold cross-validation"
+    )
     can_shuffle = min(len(rows) for _, rows in folds) > 1
     return Validated(
         model, evaluation, _score_training(model, sample)[0], permutation if can_shuffle else None, []

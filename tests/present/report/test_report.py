@@ -7,10 +7,10 @@ import pytest
 from drawn_trees import AWKWARD, awkward_table, chain, fan, grow, mixed_table
 
 import treewise as tw
-from treewise.assess.scores import evaluate
 from treewise.export.rules import rules
 from treewise.files import read
 from treewise.present.report import render_report
+from treewise.present.scorecard import evaluate
 from treewise.tree import predict, wording
 from treewise.tree.conditions import branch_conditions
 

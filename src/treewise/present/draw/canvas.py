@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from treewise.export.diagram import palette
+from treewise.present.diagram import palette
 from treewise.present.draw.fonts import chart_fonts, font_advice
 
 if TYPE_CHECKING:

@@ -5,17 +5,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from treewise.arrays import Ints
-from treewise.assess import display
 from treewise.assess.importance import gain_importances
-from treewise.assess.scores import Evaluation
 from treewise.errors import TreewiseError
-from treewise.export.diagram import palette
-from treewise.export.diagram.typeset import ems, shorten, wrap
+from treewise.present.diagram import palette
+from treewise.present.diagram.typeset import ems, shorten, wrap
 from treewise.present.draw.canvas import axes_for, literal, name_axes, width_of
+from treewise.present.scorecard import Evaluation
 from treewise.table.schema import Task, show_value
 from treewise.tree.model import model_of, tree_of
-from treewise.tree.wording import percent
-from treewise.words import plural
+from treewise.words import figure, percent, plural
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +36,7 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
     few = size <= 6
     names = ["\n".join(wrap(label, 12, 3)) if few else shorten(label, 20) for label in labels]
     widest = max(ems(line) for name in names for line in name.split("\n")) * 9.5 / 72
-    texts = {value: percent(value) if shares else f"{value:,}" for value in np.unique(cells).tolist()}
+    texts = {value: percent(value, 0) if shares else f"{value:,}" for value in np.unique(cells).tolist()}
     font_size = 13 if few else 9
     side = max(3.2 / size, 0.3, (ems(max(texts.values(), key=len)) + 0.8) * font_size / 72)
     side = max(side, widest + 0.12, 4.2 / max(size, 2)) if size <= 4 else side
@@ -67,7 +65,7 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
     ax.set_yticks(range(size), names, **properties)
     ax.tick_params(length=0, pad=6)
     ax.spines[:].set_visible(False)
-    title = _title(f"Accuracy {display.percent(evaluation.accuracy)}", evaluation, size * side)
+    title = _title(f"Accuracy {percent(evaluation.accuracy)}", evaluation, size * side)
     across = f"Predicted {target}" + (f"\n{POOLED}" if len(kept) < size else "")
     name_axes(ax, title, across, f"True {target}", properties)
     return ax
@@ -97,7 +95,9 @@ def plot_importances(model: Any, ax: "Axes | None" = None, top: int = 20) -> "Ax
     names = [shorten(tree.schema.names[feature], 22) for feature in order]
     ax = axes_for(ax, 4.2, 0.32 * len(order) + 0.2, margins=(max(map(ems, names), default=0) / 7 + 0.3, 1))
     bars = ax.barh(range(len(order)), gains[order], height=0.66, color=palette.ACCENT)
-    ax.bar_label(bars, list(map(percent, gains[order])), padding=4, fontsize=9.5, color=palette.MUTED)
+    ax.bar_label(
+        bars, [percent(gain, 0) for gain in gains[order]], padding=4, fontsize=9.5, color=palette.MUTED
+    )
     ax.set_yticks(range(len(order)), names, **literal(ax, names))
     ax.set(xticks=[], xlim=(0, 1.15 * (gains.max() or 1)), ylim=(len(order) - 0.4, -0.6))
     ax.tick_params(length=0)
@@ -150,7 +150,7 @@ def plot_predictions(evaluation: Evaluation, ax: "Axes | None" = None) -> "Axes"
     _require(evaluation, "regression", "plot_confusion")
     actual, predicted = evaluation.actual, evaluation.predicted
     low, high = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
-    title = _title(f"R² {display.figure(evaluation.r2, 1)}", evaluation, 4)
+    title = _title(f"R² {figure(evaluation.r2, 1)}", evaluation, 4)
     if len(actual) > _MAX_POINTS:
         sample = np.random.default_rng(0).choice(len(actual), _MAX_POINTS, replace=False)
         actual, predicted = actual[sample], predicted[sample]

@@ -3,7 +3,7 @@
 import unicodedata
 from functools import cache
 
-from treewise.export.diagram.typeset import CJK_FONTS
+from treewise.present.diagram.typeset import CJK_FONTS
 
 
 def font_advice(characters: str) -> str:

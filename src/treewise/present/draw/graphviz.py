@@ -10,8 +10,8 @@ from html import escape
 from importlib.util import find_spec
 from pathlib import Path
 
-from treewise.export.diagram.typeset import Line
-from treewise.export.dot import FONT_NAME, markup
+from treewise.present.diagram.dot import FONT_NAME, markup
+from treewise.present.diagram.typeset import Line
 
 _FONT_SETTINGS = """<fontconfig>
   <include ignore_missing="yes">/etc/fonts/fonts.conf</include>

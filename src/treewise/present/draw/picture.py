@@ -9,10 +9,10 @@ from typing import Any
 from xml.etree import ElementTree
 
 from treewise.errors import TreewiseError
-from treewise.export.diagram.compose import Diagram, compose
-from treewise.export.diagram.typeset import CJK_FONTS, FONTS
-from treewise.export.dot import dot_of
 from treewise.output import write_atomic
+from treewise.present.diagram.compose import Diagram, compose
+from treewise.present.diagram.dot import dot_of
+from treewise.present.diagram.typeset import CJK_FONTS, FONTS
 from treewise.present.draw.fonts import font_advice
 from treewise.present.draw.graphviz import render, undrawable
 from treewise.tree.model import tree_of

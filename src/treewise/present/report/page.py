@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from treewise import __version__
 from treewise.assess.importance import permutation_importances
-from treewise.assess.scores import Evaluation, evaluate
-from treewise.export.diagram.compose import size_text
 from treewise.export.text import tree_notes
 from treewise.output import write_atomic
+from treewise.present.diagram.compose import size_text
 from treewise.present.draw.picture import plot_tree
 from treewise.present.report import scores, sections
 from treewise.present.report.markup import image, join
 from treewise.present.report.payload import payload
+from treewise.present.scorecard import Evaluation, evaluate
 from treewise.tree.model import model_of
 
 if TYPE_CHECKING:

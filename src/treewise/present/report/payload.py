@@ -9,9 +9,9 @@ import numpy as np
 
 from treewise.arrays import Array
 from treewise.assess.importance import gain_importances
-from treewise.export.diagram import palette
-from treewise.export.diagram.cards import MAX_LISTED, Dealer
-from treewise.export.diagram.folding import readable_part
+from treewise.present.diagram import palette
+from treewise.present.diagram.cards import MAX_LISTED, Dealer
+from treewise.present.diagram.folding import readable_part
 from treewise.table.schema import Column, show_value
 from treewise.tree import wording
 from treewise.tree.nodes import TIE, Tree

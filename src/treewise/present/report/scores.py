@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from math import ceil, isnan
 
-from treewise.assess.display import figure, percent
-from treewise.assess.scores import Evaluation
-from treewise.export.diagram.typeset import ems, shorten
+from treewise.present.diagram.typeset import ems, shorten
 from treewise.present.draw.canvas import chart_svg
 from treewise.present.draw.charts import POOLED, confusion_shown, largest_count, plot_predictions
 from treewise.present.report.markup import Html, bar, image, join, panel, table, tag
-from treewise.tree import wording
+from treewise.present.scorecard import Evaluation
+from treewise.words import figure, percent
 
 _SHADES = 9  # the style sheet's heat1 to heat9
 
@@ -96,7 +95,7 @@ def _confusion(evaluation: Evaluation) -> Html:
     labels, counts, positions = confusion_shown(evaluation)
     many, largest = len(labels) > 6, largest_count(counts, positions)
     recall, precision = (
-        [wording.percent(share) if not isnan(share) else "-" for share in shares[positions].tolist()] + ["-"]
+        [percent(share, 0) if not isnan(share) else "-" for share in shares[positions].tolist()] + ["-"]
         for shares in (evaluation.recall, evaluation.precision)
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import floor, log10
 
-from treewise.workflow.steps.document import Formula
+from treewise.present.document import Formula
 from treewise.workflow.steps.figures import Candidate, Figures, Node, Tally
 
 _MOST_TERMS = 8

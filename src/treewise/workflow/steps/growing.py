@@ -2,12 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
-from treewise.assess.display import column_heads, figure
+from treewise.present.document import (
+    Bar,
+    Block,
+    Cell,
+    Details,
+    Legend,
+    Paragraph,
+    Row,
+    Section,
+    Span,
+    Subsection,
+    Table,
+    column_heads,
+    remark,
+)
 from treewise.table.schema import show_value
 from treewise.tree.wording import name_text
-from treewise.words import plural
+from treewise.words import figure, plural
 from treewise.workflow.steps.arithmetic import Arithmetic, count
-from treewise.workflow.steps.document import Card, Extra, Grid, Legend, Part, Remark, Row, Section, Verdict
 from treewise.workflow.steps.figures import Candidate, Figures, Node, Tally
 
 _MOST_CLASSES = 10
@@ -42,8 +55,8 @@ def path_text(path: Sequence[str]) -> str:
 
 
 class Growing:
-    def __init__(self, figures: Figures) -> None:
-        self._figures = figures
+    def __init__(self, figures: Figures, colours: Sequence[str]) -> None:
+        self._figures, self._colours = figures, colours
         self._nodes = {node.node: node for node in figures.nodes}
         names = [name_text(label) for label in figures.classes]
         self._heads, self._key = column_heads(names if len(names) <= _MOST_CLASSES else [], _CLASS_ROOM)
@@ -52,16 +65,20 @@ class Growing:
     def introduction(self) -> Section:
         figures = self._figures
         title = f"{name_text(figures.target)}, by {figures.algorithm}"
-        parts: list[Part] = [Legend(self._key)] if self._key else []
-        parts += map(Remark, [*self._method(), *figures.notes])
+        parts: list[Block] = [Legend(list(zip(self._colours, self._key, strict=True)))] if self._key else []
+        parts += map(remark, [*self._method(), *figures.notes])
         if figures.splits_left_out:
             more = plural(figures.splits_left_out, "more split")
-            parts.append(f"Not shown: {more}. Ask for a depth or a node (--depth, --node) to see others.")
-        return Section("Worksheet", title, parts)
+            parts.append(
+                Paragraph(f"Not shown: {more}. Ask for a depth or a node (--depth, --node) to see others.")
+            )
+        return Section(title, parts, "Worksheet")
 
     def sections(self) -> Iterator[Section]:
         for node in filter(self._has_section, self._figures.nodes):
-            yield Section(f"Node {node.node}", path_text(node.path), list(self._working(node)), node.node)
+            yield Section(
+                path_text(node.path), list(self._working(node)), f"Node {node.node}", f"node-{node.node}"
+            )
 
     def _has_section(self, node: Node) -> bool:
         return node is self._figures.nodes[0] or any(one.branches for one in node.candidates)
@@ -85,21 +102,21 @@ class Growing:
             yield "A column with gaps is scored on its known rows, and its gain multiplied by their share."
         yield "Figures are rounded only when shown, so a sum may seem out in its last digit."
 
-    def _working(self, node: Node) -> Iterator[Part]:
+    def _working(self, node: Node) -> Iterator[Block]:
         sums = Arithmetic.at(self._figures, node)
-        yield self._summary(node)
+        yield Paragraph(self._summary(node))
         if node.weight:
             yield sums.impurity(node)
         yield from (self._card(sums, one) for one in node.candidates if one.branches)
         if node.candidates:
             yield self._ranking(sums)
         if node.columns_left_out:
-            yield Remark(f"Not shown: {plural(node.columns_left_out, 'column')} that did no better.")
+            yield remark(f"Not shown: {plural(node.columns_left_out, 'column')} that did no better.")
         if node.average_gain is not None:
             yield sums.average_gain()
             if apart := [one.column for one in node.candidates if _kept_from_average(one)]:
-                yield Remark(f"Left out of the average, for having so many values: {_names(apart)}.")
-        yield Verdict(self._verdict(sums))
+                yield remark(f"Left out of the average, for having so many values: {_names(apart)}.")
+        yield Paragraph(self._verdict(sums), "verdict")
         if node.children:
             yield from self._outcome(sums)
 
@@ -120,29 +137,31 @@ class Growing:
 
     def _tally_heads(self, sums: Arithmetic) -> list[str]:
         middle = self._heads if self._figures.classes else ["Mean"]
-        return ["Weight" if self._weighted else "Rows", *middle, sums.name]
+        return ["", "Weight" if self._weighted else "Rows", *middle, sums.name]
 
-    def _tally_cells(self, sums: Arithmetic, tally: Tally) -> list[str]:
+    def _tally_cells(self, sums: Arithmetic, tally: Tally) -> list[Cell]:
         middle = [count(weight) for weight in tally.counts.values()] if self._heads else []
         if not self._figures.classes:
             middle = ["" if tally.mean is None else self._mean(tally.mean)]
-        return [count(tally.weight), *middle, sums.number(tally.impurity) if tally.weight else ""]
+        shares = [weight / tally.weight for weight in tally.counts.values() if tally.weight]
+        bar = Bar(list(zip(self._colours, shares, strict=False)))
+        return [bar, count(tally.weight), *middle, sums.number(tally.impurity) if tally.weight else ""]
 
-    def _card(self, sums: Arithmetic, one: Candidate) -> Card:
+    def _card(self, sums: Arithmetic, one: Candidate) -> Subsection:
         header = ["Branch", *self._tally_heads(sums)]
         filled = [branch for branch in one.branches if branch.weight]
-        rows = [
-            Row([branch.branch, *self._tally_cells(sums, branch)], counts=list(branch.counts.values()))
-            for branch in filled[:_MOST_BRANCHES]
-        ]
+        rows = [Row([branch.branch, *self._tally_cells(sums, branch)]) for branch in filled[:_MOST_BRANCHES]]
         if one.known:
             gaps = count(sums.node.weight - one.known.weight)
-            rows.append(Row(["(missing)", gaps, *[""] * (len(header) - 2)], "out"))
-        parts: list[Part] = [Grid(header, rows, "<" + ">" * (len(header) - 1)), *_more_branches(len(filled))]
+            rows.append(Row(["(missing)", "", gaps, *[""] * (len(header) - 3)], "out"))
+        parts: list[Block] = [
+            Table(header, rows, "<" + ">" * (len(header) - 1)),
+            *_more_branches(len(filled)),
+        ]
         parts += [*sums.candidate(one), *_alternatives(sums, one)]
-        return Card(name_text(one.column), parts, one.verdict == "chosen")
+        return Subsection(name_text(one.column), parts, one.verdict == "chosen")
 
-    def _ranking(self, sums: Arithmetic) -> Grid:
+    def _ranking(self, sums: Arithmetic) -> Table:
         candidates = sums.node.candidates
         measures = {
             "Known share": [one.known_share if one.known else None for one in candidates],
@@ -163,9 +182,9 @@ class Growing:
             verdict = _VERDICTS[one.verdict]
             if one.verdict == "gains_nothing" and one.penalty:
                 verdict = "out: penalty exceeds gain"
-            style = "chosen" if one.verdict == "chosen" else "out" if verdict.startswith("out") else ""
-            rows.append(Row([*cells, verdict], style))
-        return Grid([*columns, ""], rows, "<" + ">" * (len(columns) - 1) + "<")
+            is_out = verdict.startswith("out")
+            rows.append(Row([*cells, verdict], "chosen" if verdict == "chosen" else "out" if is_out else ""))
+        return Table([*columns, ""], rows, "<" + ">" * (len(columns) - 1) + "<")
 
     def _verdict(self, sums: Arithmetic) -> str:
         node = sums.node
@@ -185,14 +204,14 @@ class Growing:
     def _prediction(self, node: Node) -> str:
         return name_text(node.prediction) if self._figures.classes else self._mean(float(node.prediction))
 
-    def _outcome(self, sums: Arithmetic) -> Iterator[Part]:
+    def _outcome(self, sums: Arithmetic) -> Iterator[Block]:
         best = next(one for one in sums.node.candidates if one.verdict == "chosen")
         if best.known:
             shares = [
                 f"{count(one.weight)}/{count(best.known.weight)}" for one in best.branches if one.weight
             ]
             listed = ", ".join(shares[:_MOST_BRANCHES])
-            yield Remark(
+            yield remark(
                 f"Each row with a gap goes down every branch, with these parts of its weight: {listed}."
             )
         children = [self._nodes[child] for child in sums.node.children]
@@ -200,14 +219,17 @@ class Growing:
             children.sort(key=lambda child: not child.weight)
         rows = [
             Row(
-                [str(child.node), child.path[-1], *self._tally_cells(sums, child), self._fate(child)],
-                counts=list(child.counts.values()),
-                link=child.node if self._has_section(child) else None,
+                [
+                    Span(str(child.node), link=f"node-{child.node}" if self._has_section(child) else ""),
+                    child.path[-1],
+                    *self._tally_cells(sums, child),
+                    self._fate(child),
+                ]
             )
             for child in children[:_MOST_BRANCHES]
         ]
         heads = self._tally_heads(sums)
-        yield Grid(["Node", "Branch", *heads, "Then"], rows, "><" + ">" * len(heads) + "<")
+        yield Table(["Node", "Branch", *heads, "Then"], rows, "><" + ">" * len(heads) + "<")
         yield from _more_branches(len(children))
 
     def _fate(self, node: Node) -> str:
@@ -231,12 +253,12 @@ def _names(columns: Sequence[str]) -> str:
     return ", ".join(map(name_text, columns[:_MOST_CLASSES])) + more
 
 
-def _more_branches(total: int) -> Iterator[Remark]:
+def _more_branches(total: int) -> Iterator[Paragraph]:
     if total > _MOST_BRANCHES:
-        yield Remark(f"Not shown: {plural(total - _MOST_BRANCHES, 'more branch', 'more branches')}.")
+        yield remark(f"Not shown: {plural(total - _MOST_BRANCHES, 'more branch', 'more branches')}.")
 
 
-def _alternatives(sums: Arithmetic, one: Candidate) -> Iterator[Extra]:
+def _alternatives(sums: Arithmetic, one: Candidate) -> Iterator[Details]:
     if len(one.thresholds) > 1:
         title, head, others = f"All {len(one.thresholds)} thresholds", "Threshold", one.thresholds
     elif len(one.one_against_rest) > 2:
@@ -252,4 +274,4 @@ def _alternatives(sums: Arithmetic, one: Candidate) -> Iterator[Extra]:
         )
         for other in others
     ]
-    yield Extra(title, Grid([head, sums.name_after, "Gain"], rows, "<>>"))
+    yield Details(title, [Table([head, sums.name_after, "Gain"], rows, "<>>")])

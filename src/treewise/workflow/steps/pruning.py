@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from treewise.assess.display import figure
 from treewise.learn.prune.raising import MARGIN
+from treewise.present.document import (
+    Block,
+    Paragraph,
+    Row,
+    Section,
+    Table,
+    remark,
+)
 from treewise.tree.model import PruningCurve
 from treewise.tree.wording import name_text
-from treewise.words import plural
+from treewise.words import figure, plural
 from treewise.workflow.steps.arithmetic import count
-from treewise.workflow.steps.document import Grid, Part, Remark, Row, Section, Verdict
 from treewise.workflow.steps.figures import Decision, PruningStep
 from treewise.workflow.steps.growing import path_text
 
@@ -38,20 +44,24 @@ _METHODS = {
 
 def pruning_section(step: PruningStep) -> Section:
     title, rule = _METHODS[step.method]
-    parts: list[Part] = [Remark(rule)]
+    parts: list[Block] = [remark(rule)]
     if step.curve and step.curve.validation_error:
         parts += _curve(step.curve)
     if step.decisions:
         lead = "Worth is the" if step.method == "cost-complexity" else "The figures are"
-        parts += [f"{lead} {step.measure}.", _decisions(step)]
+        parts += [Paragraph(f"{lead} {step.measure}."), _decisions(step)]
     if step.decisions_left_out:
-        parts.append(Remark(f"Not shown: {plural(step.decisions_left_out, 'decision')} at other nodes."))
+        parts.append(remark(f"Not shown: {plural(step.decisions_left_out, 'decision')} at other nodes."))
     before, after = (plural(size, "leaf", "leaves") for size in (step.leaves_before, step.leaves_after))
-    parts.append(Verdict(f"Nothing is cut: {before}." if before == after else f"From {before} to {after}."))
-    return Section("Pruning", title, parts)
+    parts.append(
+        Paragraph(
+            f"Nothing is cut: {before}." if before == after else f"From {before} to {after}.", "verdict"
+        )
+    )
+    return Section(title, parts, "Pruning")
 
 
-def _decisions(step: PruningStep) -> Grid:
+def _decisions(step: PruningStep) -> Table:
     decisions, by_alpha = step.decisions, step.method == "cost-complexity"
     measures: dict[str, list[float | None]] = {
         "Validation rows": [decision.validation_rows for decision in decisions],
@@ -64,7 +74,9 @@ def _decisions(step: PruningStep) -> Grid:
         Row([*_place(decision), *cells, decision.action], "" if decision.action == "keep" else "chosen")
         for decision, *cells in zip(decisions, *columns.values(), strict=True)
     ]
-    return Grid(["Node", "Branch", "Splits on", *columns, "Decision"], rows, "><<" + ">" * len(columns) + "<")
+    return Table(
+        ["Node", "Branch", "Splits on", *columns, "Decision"], rows, "><<" + ">" * len(columns) + "<"
+    )
 
 
 def _column(values: Sequence[float | None]) -> list[str]:
@@ -83,18 +95,17 @@ def _place(decision: Decision) -> list[str]:
     ]
 
 
-def _curve(curve: PruningCurve) -> Iterator[Part]:
-    yield f"Cross-validation chooses alpha, by the {curve.measure} on held-out folds."
+def _curve(curve: PruningCurve) -> Iterator[Block]:
+    yield Paragraph(f"Cross-validation chooses alpha, by the {curve.measure} on held-out folds.")
     if curve.validation_error[curve.chosen] > min(curve.validation_error):
-        yield Remark("The rule in use (cv_rule) accepts a little more of it in return for fewer leaves.")
+        yield remark("The rule in use (cv_rule) accepts a little more of it in return for fewer leaves.")
     near = slice(max(curve.chosen - _CURVE_REACH, 0), curve.chosen + _CURVE_REACH + 1)
     scale = max(curve.validation_error[near])
     errors = (curve.training_error, curve.validation_error, curve.standard_error)
     rows = []
     for at, alpha in zip(range(len(curve.leaves))[near], _column(curve.alphas[near]), strict=True):
-        style = "chosen" if at == curve.chosen else ""
-        cells = [f"{curve.leaves[at]:,}", alpha, *(figure(series[at], scale) for series in errors), style]
-        rows.append(Row(cells, style))
-    yield Grid(["Leaves", "Alpha", "Training", "Held out", "Standard error", ""], rows, ">>>>><")
+        cells = [f"{curve.leaves[at]:,}", alpha, *(figure(series[at], scale) for series in errors)]
+        rows.append(Row([*cells, "chosen"], "chosen") if at == curve.chosen else Row([*cells, ""]))
+    yield Table(["Leaves", "Alpha", "Training", "Held out", "Standard error", ""], rows, ">>>>><")
     if len(rows) < len(curve.leaves):
-        yield Remark("These are the sizes nearest to the one chosen.")
+        yield remark("These are the sizes nearest to the one chosen.")

@@ -1,22 +1,20 @@
 """A finished worksheet, and its formats."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from treewise.assess.display import Block, Printable
 from treewise.errors import TreewiseError
-from treewise.export.diagram.palette import class_colours
 from treewise.export.text import tree_lines, tree_notes
 from treewise.output import write_atomic
+from treewise.present.diagram.palette import class_colours
+from treewise.present.document import Listing, Section, remark
+from treewise.present.writers import Printable
 from treewise.tree.nodes import Tree
 from treewise.words import plural
-from treewise.workflow.steps import markdown, page, text
 from treewise.workflow.steps.candidates import MOST_LISTED
-from treewise.workflow.steps.document import Listing, Remark, Section
 from treewise.workflow.steps.figures import Candidate, Figures, Node
 from treewise.workflow.steps.growing import Growing
 from treewise.workflow.steps.pruning import pruning_section
@@ -48,15 +46,12 @@ class Worksheet(Printable):
         """The split made at the first node shown; None if that is a leaf."""
         return next((one for one in self.nodes[0].candidates if one.verdict == "chosen"), None)
 
-    def blocks(self, width: int | None = None) -> Iterator[Block]:
-        return text.blocks(self._sections(), width)
-
-    def to_markdown(self) -> str:
-        return markdown.write(self._sections())
-
     def to_html(self) -> str:
         """A whole page, which needs no network and no script."""
-        return page.whole(self._sections(), class_colours(self.tree))
+        from treewise.present.writers.html import render
+
+        sections = self.blocks()
+        return render("page.html", title=f"Worksheet: {sections[0].title}", blocks=sections) + "\n"
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self.figures)
@@ -74,11 +69,8 @@ class Worksheet(Printable):
         """Write a .html, .md, .json or .txt file."""
         write_atomic(path, self.export(format_for(path)))
 
-    def _repr_html_(self) -> str:
-        return page.fragment(self._sections(), class_colours(self.tree))
-
-    def _sections(self) -> list[Section]:
-        growing, tree = Growing(self.figures), self.tree
+    def blocks(self) -> list[Section]:
+        growing, tree = Growing(self.figures, class_colours(self.tree)), self.tree
         depth = max(sum(level.stop <= _MOST_LINES for level in tree.levels) - 1, 0)
         lines = list(map(str, tree_lines(tree, depth, MOST_LISTED)))
         size = f"{plural(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth}"
@@ -86,5 +78,5 @@ class Worksheet(Printable):
             growing.introduction(),
             *growing.sections(),
             *map(pruning_section, self.figures.pruning),
-            Section("The tree", size, [Listing(lines), *map(Remark, tree_notes(tree))]),
+            Section(size, [Listing(lines), *map(remark, tree_notes(tree))], "The tree"),
         ]

@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from treewise.export.diagram.palette import INK
+from treewise.present.diagram.palette import INK
 from treewise.words import printable_lines
 
 FONTS = ("Arial", "Liberation Sans", "Helvetica", "DejaVu Sans")

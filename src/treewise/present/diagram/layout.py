@@ -1,6 +1,6 @@
 """Place cards as a textbook does: levels in rows, each parent centred over its children."""
 
-from treewise.export.diagram.cards import Card
+from treewise.present.diagram.cards import Card
 
 _GAP, _COUSIN_GAP = 12, 18
 _LEAST_BEND, _MOST_BEND, _STUB = 26, 90, 9

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from treewise.errors import TreewiseError
-from treewise.export.diagram import folding, palette
-from treewise.export.diagram.cards import MAX_LISTED, Card, Dealer
-from treewise.export.diagram.layout import arrange
-from treewise.export.diagram.typeset import Line, rounded, shorten, wrap
 from treewise.export.outline import check_limits
+from treewise.present.diagram import folding, palette
+from treewise.present.diagram.cards import MAX_LISTED, Card, Dealer
+from treewise.present.diagram.layout import arrange
+from treewise.present.diagram.typeset import Line, rounded, shorten, wrap
 from treewise.table.schema import show_value
 from treewise.tree import predict, wording
 from treewise.tree.conditions import branch_conditions
 from treewise.tree.nodes import Tree
-from treewise.words import plural
+from treewise.words import percent, plural
 
 _LEAST_WIDTH, _MOST_WIDTH = 360, 1300
 _PATHS_SHOWN = 20
@@ -105,7 +105,7 @@ def _path(tree: Tree, row: Any) -> tuple[Dealer, list[Card], list[str]]:
         gap = "an unseen value" if column.name in features.unseen else "missing"
         remarks[node] = f"this row: {gap if isnan(value) else column.show(value)}"
     if len(leaves) > 1:
-        remarks |= {int(leaves[part]): f"{wording.percent(shares[part])} of this row" for part in largest}
+        remarks |= {int(leaves[part]): f"{percent(shares[part], 0)} of this row" for part in largest}
     dealer = Dealer(tree, remarks)
     predicted = predict.predict_encoded(tree, features)[0]
     outcome = (

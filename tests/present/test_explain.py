@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import treewise as tw
-from treewise.assess.explain import explain
+from treewise.present.explain import explain
 
 
 def mixed(seed, colours):

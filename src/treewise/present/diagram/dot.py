@@ -5,11 +5,11 @@ from html import escape
 from itertools import accumulate, pairwise
 from typing import Any
 
-from treewise.export.diagram import palette
-from treewise.export.diagram.cards import ANSWER_PADDING, BAR_HEIGHT, BAR_ROW, PADDING, Card
-from treewise.export.diagram.compose import Diagram, Key, compose
-from treewise.export.diagram.palette import mix, tint
-from treewise.export.diagram.typeset import CJK_FONTS, FONTS, Line
+from treewise.present.diagram import palette
+from treewise.present.diagram.cards import ANSWER_PADDING, BAR_HEIGHT, BAR_ROW, PADDING, Card
+from treewise.present.diagram.compose import Diagram, Key, compose
+from treewise.present.diagram.palette import mix, tint
+from treewise.present.diagram.typeset import CJK_FONTS, FONTS, Line
 from treewise.tree.model import tree_of
 
 FONT_NAME = ",".join((*FONTS, *CJK_FONTS))

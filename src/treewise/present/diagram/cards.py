@@ -7,16 +7,15 @@ from typing import Literal
 
 import numpy as np
 
-from treewise.export.diagram import palette
-from treewise.export.diagram.folding import Opened
-from treewise.export.diagram.palette import INK, MUTED
-from treewise.export.diagram.typeset import Line, decimals_for, ems, rounded, wrap
+from treewise.present.diagram import palette
+from treewise.present.diagram.folding import Opened
+from treewise.present.diagram.palette import INK, MUTED
+from treewise.present.diagram.typeset import Line, decimals_for, ems, rounded, wrap
 from treewise.table.schema import show_value
 from treewise.tree import wording
 from treewise.tree.conditions import Condition, branch_conditions
 from treewise.tree.nodes import Tree
-from treewise.tree.wording import percent
-from treewise.words import amount, plural, printable_lines
+from treewise.words import amount, percent, plural, printable_lines
 
 MAX_LISTED = 6
 _TITLE_EMS, _CLASS_EMS, _ANSWER_EMS, _PREFIX_EMS = 17, 12.5, 17, 7
@@ -159,7 +158,7 @@ class Dealer:
             spread = self.number(sqrt(tree.impurity[node]))
             facts[0] += f" · ± {spread}" if kind == "leaf" else f" · mean {self.number(tree.totals[node, 0])}"
         elif kind == "leaf":
-            facts[0] += f" · {percent(tree.totals[node, tree.label[node]] / tree.weight[node])}"
+            facts[0] += f" · {percent(tree.totals[node, tree.label[node]] / tree.weight[node], 0)}"
         if tree.is_weighted:
             facts.append(f"weight {amount(tree.weight[node])}")
         if kind == "folded":

@@ -9,19 +9,9 @@ from typing import Any
 import numpy as np
 
 from treewise.arrays import Floats
-from treewise.assess.display import (
-    Block,
-    Cell,
-    Printable,
-    Span,
-    Table,
-    aside,
-    column_heads,
-    figure,
-    heading,
-    percent,
-)
 from treewise.errors import TreewiseError
+from treewise.present.document import Block, Cell, Span, Table, aside, column_heads, heading
+from treewise.present.writers import Printable
 from treewise.table.frames import Frame
 from treewise.table.schema import Value, show_value
 from treewise.tree.conditions import Among, Condition, branch_conditions
@@ -29,7 +19,7 @@ from treewise.tree.model import tree_of
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for, predict_value
 from treewise.tree.wording import answer, prediction_text, rows_text
-from treewise.words import amount, plural
+from treewise.words import amount, figure, percent, plural
 
 _MAX_PRINTED_ROWS = 10
 _MAX_PRINTED_CLASSES = 5

@@ -1,1 +1,0 @@
-"""What a picture of a tree shows, and where. `export.dot` writes it down."""
