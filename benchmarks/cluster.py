@@ -40,7 +40,7 @@ def fit(route: str, pattern: str, workers: int) -> None:
     from treewise.cli.options import ColumnOptions
     from treewise.cli.tables import DEFAULT_FILES, load_dataset
     from treewise.learn import training as train
-    from treewise.settings import Settings
+    from treewise.learn.parameters import Settings
 
     steps: list[tuple] = []
     handler, log = logging.Handler(), logging.getLogger("treewise.cluster.shards")

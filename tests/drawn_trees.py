@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from treewise.learn.parameters import Settings
 from treewise.learn.training import fit
-from treewise.settings import Settings
 
 AWKWARD = [
     "R&D",

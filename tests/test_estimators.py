@@ -115,7 +115,15 @@ def test_a_weight_equals_copies(algorithm, n_classes, missing):
             (np.flatnonzero(fold[rows] != part), np.flatnonzero(fold[rows] == part)) for part in range(3)
         ]
         kind = tw.TreeClassifier if n_classes else tw.TreeRegressor
-        return kind(algorithm, cv=folds, missing=missing).fit(X[rows], y[rows], weights).tree_
+        return (
+            kind(
+                algorithm,
+                cv=folds if algorithm == "auto" or (algorithm, n_classes) == ("c45", 0) else None,
+                missing=missing,
+            )
+            .fit(X[rows], y[rows], weights)
+            .tree_
+        )
 
     weighted = fitted(np.arange(200), weights)
     assert_same_tree(weighted, fitted(copies, None))

@@ -1,6 +1,6 @@
 """The scikit-learn front: TreeClassifier and TreeRegressor."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError
-from treewise.learn import training as train
+from treewise.learn import training
+from treewise.learn.parameters import PARAMETERS, Settings
 from treewise.learn.prune import complexity
-from treewise.settings import Settings
 from treewise.table.encode import match_categories
 from treewise.table.frames import as_array, is_dask, library_of
 from treewise.table.labels import encode_target, encode_weights
@@ -23,40 +23,10 @@ from treewise.tree import predict
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 
-_PARAMETERS = """
-
-    Parameters
-    ----------
-    algorithm : {"auto", "id3", "c45", "cart"}
-        A set of defaults for the parameters below that are None. "auto" sizes the tree itself.
-    criterion : {"entropy", "gini", "gain_ratio", "squared_error"}
-    category_split : {"subset", "multiway"}
-        Two groups of categories, or a branch for each.
-    missing : {"learn", "fractional", "median", "mean", "mode"} or a number
-        Learn a branch for gaps, share them among the branches, or fill them.
-    prune : {"none", "cv", "pessimistic", "holdout", "early"}
-    max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf, min_weight_fraction_leaf,
-    min_impurity_decrease, ccp_alpha
-        As in scikit-learn. A given `ccp_alpha` replaces the algorithm's own pruning.
-    min_cases : float
-        The least weight in at least two branches of a split.
-    cv : int, splitter or list of (train, test); cv_rule : {"best", "1se", "lean"}
-        The folds and the rule of prune="cv".
-    confidence : float; subtree_raising : bool
-        For prune="pessimistic". A lower confidence prunes more.
-    validation_fraction : float
-        The share held out by "holdout" and "early" when `fit` gets no validation rows.
-    shrinkage : float
-        Each node's prediction is mixed with this many rows' worth of its parent's.
-    class_weight : "balanced" or {class: weight}; costs : {true class: {predicted class: cost}}
-        For classification.
-    categorical_features : "all", or a list of names or positions
-        Number columns to treat as categories. Text and boolean columns always are.
-    n_jobs : int
-        Threads. By default, all cores where that pays.
-    random_state : int
-        Seeds the folds and the held-out share. Growing a tree is not random.
-"""
+_PARAMETER_HELP = "\n\nParameters\n----------\n" + "".join(
+    f"{name} : {parameter.accepts.wording or 'see docs/python.md'}\n    {parameter.help}\n"
+    for name, parameter in PARAMETERS.items()
+)
 
 
 class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
@@ -81,9 +51,9 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         ccp_alpha: float | None = None,
         cv: Any = None,
         cv_rule: str | None = None,
-        confidence: float = 0.25,
-        subtree_raising: bool = True,
-        validation_fraction: float = 0.25,
+        confidence: float | None = None,
+        subtree_raising: bool | None = None,
+        validation_fraction: float | None = None,
         shrinkage: float | None = None,
         class_weight: Any = None,
         costs: Any = None,
@@ -92,15 +62,24 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         random_state: Any = 0,
     ) -> None:
         given = locals()
-        for name in _SETTINGS:
+        for name in PARAMETERS:
             setattr(self, name, given[name])
 
     def _settings(self) -> Settings:
-        return Settings(**{name: getattr(self, name) for name in _SETTINGS})
+        return Settings(**{name: getattr(self, name) for name in PARAMETERS})
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
-        """Grow and prune a tree. `X_val` and `y_val` are the validation rows of "holdout" and "early"."""
-        if (X_val is None) != (y_val is None):
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Grow and prune a tree. The last three give validation rows to "holdout" and "early"."""
+        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise TreewiseError("Give both X_val and y_val, or neither.")
         if is_dask(X):
             X, y, sample_weight = cluster_module("frames").hold(X, y, sample_weight)
@@ -110,15 +89,21 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             y = as_array(y)
             y = column_or_1d(y, warn=True) if y.ndim == 2 else y
         settings = self._settings()
-        data = train.training_set(
-            X, y, settings, self._task, sample_weight, None if X_val is None else (X_val, y_val)
+        data = training.training_set(
+            X,
+            y,
+            settings,
+            self._task,
+            sample_weight,
+            None if X_val is None else (X_val, y_val, sample_weight_val),
         )
         labels = data.target.classes
         if len(labels) > max(len(data.y) / 2, 10) and any(isinstance(label, float) for label in labels):
             raise TreewiseError(
                 "Unknown label type: the target looks continuous. Use TreeRegressor to predict numbers."
             )
-        self._adopt(train.Trainer(data, settings).run().model, getattr(y, "dtype", None))
+        model = replace(training.train(data, settings).model, reading=getattr(X, "treewise_reading", None))
+        self._adopt(model, getattr(y, "dtype", None))
         if labels and isinstance(labels[0], str) and library_of(y) != "dask":
             self._restore_labels(y, data.y)
         return self
@@ -218,10 +203,9 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
         It is the path of an unpruned tree grown on X and y or, without them, of the fitted tree.
         """
+        unpruned = {name: None for name, parameter in PARAMETERS.items() if parameter.methods}
         grown = (
-            self
-            if X is None
-            else clone(self).set_params(prune="none", ccp_alpha=None).fit(X, y, sample_weight)
+            self if X is None else clone(self).set_params(prune="none", **unpruned).fit(X, y, sample_weight)
         )
         path = complexity.impurity_path(grown.tree_)
         impurities = np.maximum(path.total(complexity.impurity_risk(path.tree), path.alphas), 0.0)
@@ -233,11 +217,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-_SETTINGS = tuple(field.name for field in fields(Settings))
-
-
 class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
-    __doc__ = "A decision tree that predicts a class from numbers, text, dates and gaps." + _PARAMETERS
+    __doc__ = "A decision tree that predicts a class from numbers, text, dates and gaps." + _PARAMETER_HELP
     _task = "classification"
 
     def predict(self, X: Any) -> Array:
@@ -263,7 +244,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
 
 
 class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
-    __doc__ = "A decision tree that predicts a number from numbers, text, dates and gaps." + _PARAMETERS
+    __doc__ = "A decision tree that predicts a number from numbers, text, dates and gaps." + _PARAMETER_HELP
     _task = "regression"
 
     def predict(self, X: Any) -> Floats:
@@ -273,7 +254,7 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
 
 def from_model(model: Model) -> TreeClassifier | TreeRegressor:
     kind = TreeRegressor if model.tree.is_regression else TreeClassifier
-    estimator = kind(**{name: value for name, value in model.settings.items() if name in _SETTINGS})
+    estimator = kind(**{name: value for name, value in model.settings.items() if name in PARAMETERS})
     estimator._adopt(model)
     return estimator
 

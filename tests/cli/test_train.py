@@ -7,7 +7,7 @@ import pytest
 
 from treewise.cli.options import TreeOptions
 from treewise.errors import TreewiseError
-from treewise.settings import Settings
+from treewise.learn.parameters import Settings
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 OUT = Path("treewise-out")

@@ -15,7 +15,7 @@ from treewise.cli.tables import DEFAULT_FILES, load_dataset
 from treewise.cluster import pool, shards, table
 from treewise.cluster.pool import WorkerPool
 from treewise.learn import training as train
-from treewise.settings import Settings
+from treewise.learn.parameters import Settings
 
 
 def fit_small():

@@ -5,6 +5,7 @@ import polars as pl
 
 from treewise.table.schema import Column, Schema, Target
 from treewise.tree import predict
+from treewise.tree.loss import LOSSES
 from treewise.tree.nodes import BLEND, Split, Tree
 
 AWKWARD = (
@@ -100,7 +101,7 @@ def _with_figures(rng, schema, target, structure):
     return Tree(
         schema,
         target,
-        "gini" if target.classes else "squared_error",
+        LOSSES["gini" if target.classes else "squared_error"],
         *structure,
         rows=weight,
         weight=weight,

@@ -13,8 +13,8 @@ from treewise.errors import TreewiseError
 from treewise.export import DIALECTS
 from treewise.export.sql_dialects import Syntax, chain
 from treewise.learn import training as train
+from treewise.learn.parameters import Settings
 from treewise.present.formats import export
-from treewise.settings import Settings
 from treewise.table.schema import Column
 
 

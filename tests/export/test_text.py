@@ -14,8 +14,8 @@ from export.samples import AWKWARD, random_tree
 from treewise.errors import TreewiseError
 from treewise.export.rules import rules, rules_table
 from treewise.learn import training as train
+from treewise.learn.parameters import Settings
 from treewise.present.formats import export
-from treewise.settings import Settings
 from treewise.table.schema import Column, Target
 from treewise.tree import wording
 from treewise.tree.conditions import Among, Interval

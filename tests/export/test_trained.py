@@ -9,10 +9,10 @@ from export.engines import run_dict
 from export.samples import assert_agrees, probe_rows, training_table
 
 from treewise.learn import training as train
-from treewise.settings import CHOICES, Settings
+from treewise.learn.parameters import PARAMETERS, Settings
 from treewise.tree import modelfile
 
-RECIPES = list(product(CHOICES["algorithm"], (*CHOICES["missing"], -1)))
+RECIPES = list(product(PARAMETERS["algorithm"].accepts.choices, (*PARAMETERS["missing"].accepts.choices, -1)))
 LABELS = np.array(["O'Brien", "好瓜", 'a "b"\\'])
 
 

@@ -6,7 +6,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import KFold, cross_val_predict
 
 import treewise as tw
-from treewise.settings import Settings
+from treewise.learn.parameters import Settings
 from treewise.workflow.sample import Sample
 from treewise.workflow.validate import validate
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter, Token, validators
 
 from treewise.errors import TreewiseError, suggestion
-from treewise.settings import Settings
+from treewise.learn.parameters import Settings
 from treewise.table.encode import match_categories
 from treewise.table.schema import Task, Value, show_value
 
@@ -148,11 +148,13 @@ class TreeOptions(CommonOptions):
     """The folds of the training rows that --prune cv uses."""
     cv_rule: Literal["best", "1se", "lean"] | None = None
     """Keep the best size, the smallest within a standard error of it, or (as auto does) price the size."""
-    confidence: float = Settings.confidence
+    confidence: float | None = Settings.confidence
     """For --prune pessimistic: lower prunes more."""
-    subtree_raising: Annotated[bool, Parameter(negative="--no-subtree-raising")] = Settings.subtree_raising
+    subtree_raising: Annotated[bool | None, Parameter(negative="--no-subtree-raising")] = (
+        Settings.subtree_raising
+    )
     """For --prune pessimistic: let a node's largest branch replace it."""
-    validation_fraction: float = Settings.validation_fraction
+    validation_fraction: float | None = Settings.validation_fraction
     """For --prune holdout and early: the share of training rows that is set aside."""
     cost: Annotated[
         tuple[tuple[str, str, float], ...],

@@ -10,7 +10,7 @@ from treewise.cli.options import READING, ColumnOptions, CommonOptions
 from treewise.errors import TreewiseError
 from treewise.files import ColumnReport, Reading, ReadOptions, read
 from treewise.files.style import Style
-from treewise.settings import Settings
+from treewise.learn.parameters import Settings
 from treewise.table.encode import encode_training
 from treewise.table.labels import encode_target
 from treewise.table.schema import Schema, Target

@@ -26,10 +26,10 @@ from treewise.cli.options import (
 from treewise.cli.tables import DEFAULT_FILES, Dataset, FileOptions, load_dataset
 from treewise.errors import TreewiseError
 from treewise.files import ColumnReport
+from treewise.learn.parameters import Settings
 from treewise.output import check_outputs, output_path
 from treewise.present.document import Block, Span, heading
 from treewise.present.scorecard import scorecard
-from treewise.settings import Settings
 from treewise.tree.modelfile import dumps
 from treewise.workflow.sample import Sample
 from treewise.workflow.validate import Validated, validate

@@ -21,7 +21,7 @@ from treewise.arrays import Array, Floats, Ints
 from treewise.cluster import wire
 from treewise.cluster.columns import Encoding, OnDemand
 from treewise.cluster.pool import WorkerPool, workers_keep_dying
-from treewise.engine.grower import Plan, expected_steps
+from treewise.engine.grower import expected_steps
 from treewise.engine.layout import FINDING_FIELDS, Level, Move, Rules, budget
 from treewise.engine.shard import Sample, Shard
 from treewise.table.encode import Features
@@ -127,7 +127,7 @@ class _WorkerShard:
         history: Sequence[bytes],
     ) -> None:
         schema, rules, sample = job
-        budget.spend(expected_steps(len(sample.y), len(schema.columns), Plan(rules)))
+        budget.spend(expected_steps(len(sample.y), len(schema.columns), rules))
         if rules.n_classes:
             sample = replace(sample, y=sample.y.astype(np.int32))
         self._shard = Shard(Features(schema, len(sample.y), OnDemand(held, rows)), owned, rules, sample)

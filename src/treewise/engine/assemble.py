@@ -10,7 +10,17 @@ from treewise.engine.placement import gap_ends, largest_up_to, place_thresholds
 from treewise.engine.shard import Sample
 from treewise.engine.source import Source
 from treewise.table.schema import Target
+from treewise.tree.loss import LOSSES
 from treewise.tree.nodes import BLEND, Split, Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Allowance:
+    """How many branches each split may have, so that a tree stays within a limit on leaves."""
+
+    branches: int  # for any split that is still to be made
+    made: Tree | None = None  # the splits that are already made
+    branches_when_made: Ints | None = None  # for each of its nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +29,7 @@ class Grown:
     gain: Floats  # of each node's split
     stop: Ints  # why each leaf is one; a reason from `layout`
     number: Ints  # each node's position among all that the level loop made
+    allowance: Allowance | None = None  # that it was grown under
 
 
 def assemble(
@@ -26,7 +37,6 @@ def assemble(
     target: Target,
     sample: Sample,
     rules: layout.Rules,
-    placement: str,
     levels: list[Floats],
     listings: list[Ints],
 ) -> Grown:
@@ -50,7 +60,7 @@ def assemble(
         ordered = np.array([not column.is_category for column in schema.columns])[tested]
         inner, first_child, tested = inner[ordered], first_child[ordered], tested[ordered]
     edges = nodes[first_child[:, None] + [0, 1], layout.EDGE].astype(np.int64)
-    cuts, on_presence = thresholds_between(source, sample, tested, edges, placement)
+    cuts, on_presence = thresholds_between(source, sample, tested, edges, rules.placement)
     split[inner], threshold[inner] = np.where(on_presence, Split.PRESENCE, Split.THRESHOLD), cuts
 
     listed = np.concatenate(listings) if listings else np.empty((0, 3), np.int64)
@@ -59,7 +69,7 @@ def assemble(
     tree = Tree(
         schema=schema,
         target=target,
-        criterion="entropy" if rules.entropy else "gini" if rules.n_classes else "squared_error",
+        loss=LOSSES["entropy" if rules.entropy else "gini" if rules.n_classes else "squared_error"],
         split=split,
         feature=feature,
         threshold=threshold,
@@ -79,7 +89,7 @@ def assemble(
 
 
 def thresholds_between(
-    source: Source, sample: Sample, tested: Ints, edges: Ints, placement: str
+    source: Source, sample: Sample, tested: Ints, edges: Ints, placement: int
 ) -> tuple[Floats, Bools]:
     """The threshold between each pair of rows in `edges`, and whether the pair is a number and a gap."""
     edges = edges if sample.rows is None else sample.rows[edges]
@@ -97,8 +107,8 @@ def thresholds_between(
     on_presence = np.isnan(values[:, 1])
     values[on_presence] = 0.0
     low, high = values.T
-    cuts = place_thresholds(low, high, short=placement == "short")
-    if placement == "observed":
+    cuts = place_thresholds(low, high, short=placement == layout.SHORT)
+    if placement == layout.OBSERVED:
         wanted = {feature: (sample.rows, np.maximum(cuts[at], low[at])) for feature, at in splits_of.items()}
         for feature, found in source.each_column(largest_up_to, wanted).items():
             cuts[splits_of[feature]] = found

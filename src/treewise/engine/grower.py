@@ -1,7 +1,7 @@
 """The level loop: Python runs once for each depth, never once for each node."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from math import inf, log2
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from treewise import limits
 from treewise.arrays import Floats, Ints
 from treewise.engine import choosing
-from treewise.engine.assemble import Grown, assemble
-from treewise.engine.best_first import GainFloor, best_first
+from treewise.engine.assemble import Allowance, Grown, assemble
+from treewise.engine.best_first import BranchLimit, GainFloor, best_first
 from treewise.engine.layout import WEIGHT, Level, Move, Rules, budget
 from treewise.engine.shard import Sample, branch_type
 from treewise.engine.source import Shards, Source
@@ -22,41 +22,49 @@ Observer = Callable[[Shards, Level, Floats], None]
 _STEPS_A_LEVEL = 100
 
 
-@dataclass(frozen=True)
-class Plan:
-    """Everything that decides how a tree grows, apart from its rows."""
-
-    rules: Rules
-    max_depth: float = inf
-    max_leaves: int | None = None
-    least_decrease: float = 0.0  # in impurity, weighted by the node's share of all rows
-    placement: str = "midpoint"  # where a threshold goes: "midpoint", "short" or "observed"
-
-
-def expected_steps(n_rows: int, n_columns: int, plan: Plan) -> float:
-    return n_rows * n_columns * (1 + min(plan.max_depth, log2(n_rows) * 0.75))
+def expected_steps(n_rows: int, n_columns: int, rules: Rules) -> float:
+    return n_rows * n_columns * (1 + min(rules.max_depth, log2(n_rows) * 0.75))
 
 
 def grow(
-    source: Source, target: Target, sample: Sample, plan: Plan, observer: Observer | None = None
+    source: Source, target: Target, sample: Sample, rules: Rules, observer: Observer | None = None
 ) -> Grown:
-    budget.foresee(expected_steps(len(sample.y), len(source.schema.columns), plan))
-    with source.shards(plan.rules, sample) as shards:
-        levels, listings = _grow_levels(shards, source.schema, plan, observer)
+    allowance = Allowance(rules.max_leaves) if rules.max_leaves and rules.multiway else None
+    while True:
+        grown, limit = grow_within(allowance, source, target, sample, rules, observer)
+        if not rules.max_leaves:
+            return grown
+        grown, allowance = best_first(grown, rules.max_leaves, limit.of_nodes() if limit else None)
+        if allowance is None:
+            return grown
+
+
+def grow_within(
+    allowance: Allowance | None,
+    source: Source,
+    target: Target,
+    sample: Sample,
+    rules: Rules,
+    observer: Observer | None,
+) -> tuple[Grown, BranchLimit | None]:
+    """One run of the level loop. The tree may still have too many leaves."""
+    budget.foresee(expected_steps(len(sample.y), len(source.schema.columns), rules))
+    limit = BranchLimit(allowance) if allowance else None
+    with source.shards(rules, sample) as shards:
+        levels, listings = _grow_levels(shards, source.schema, rules, limit, observer)
     del shards  # their memory is free before the tree takes its own
-    grown = assemble(source, target, sample, plan.rules, plan.placement, levels, listings)
-    return grown if plan.max_leaves is None else best_first(grown, plan.max_leaves)
+    return replace(assemble(source, target, sample, rules, levels, listings), allowance=allowance), limit
 
 
 def _grow_levels(
-    shards: Shards, schema: Schema, plan: Plan, observer: Observer | None
+    shards: Shards, schema: Schema, rules: Rules, limit: BranchLimit | None, observer: Observer | None
 ) -> tuple[list[Floats], list[Ints]]:
-    rules, nodes = plan.rules, shards.root()
+    nodes = shards.root()
     total_weight = float(nodes[0, WEIGHT])
     n_branches, averaged = describe_columns(schema, rules, total_weight)
-    least_gain = plan.least_decrease * total_weight if plan.least_decrease else -inf
-    floor = GainFloor(plan.max_leaves) if plan.max_leaves and not n_branches.any() else None
-    max_depth = min(plan.max_depth, (plan.max_leaves or inf) - 1)
+    least_gain = rules.least_decrease * total_weight if rules.least_decrease else -inf
+    floor = GainFloor(rules.max_leaves) if rules.max_leaves and not n_branches.any() else None
+    max_depth = min(rules.max_depth, (rules.max_leaves or inf) - 1)
 
     levels, listings, n_nodes = [nodes], [], 1
     start = first_child = np.zeros(1, np.int64)
@@ -70,11 +78,15 @@ def _grow_levels(
         budget.spend(_STEPS_A_LEVEL + int(level.start[-1]) * (len(n_branches) + 1))
         findings = shards.propose(Move(start, first_child, place, branch), level)
         start, first_child = level.start, np.empty(n_open + 1, np.int64)
+        if limit:
+            limit.rule_out(findings, level, n_branches)
         n_children = choosing.choose(rules, level, findings, n_branches, averaged, least_gain, first_child)
         if observer:
             observer(shards, level, findings)
         if not n_children:
             break
+        if limit:
+            limit.descend(nodes)
         if floor:
             least_gain = max(least_gain, floor.after(nodes))
         limits.check_tree_size(n_nodes + n_children, rules.n_classes)

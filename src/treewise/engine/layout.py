@@ -9,6 +9,7 @@ Where gaps are shared out among branches, one table row becomes several *rows* h
 of the weight. They are renumbered on every level.
 """
 
+from math import inf
 from typing import NamedTuple
 
 from treewise.arrays import Array, Floats, Ints
@@ -48,25 +49,33 @@ FINDING_FIELDS = 4
 NUMBERS, CATEGORIES, CONSTANT = range(3)
 
 
+# Where a threshold goes in the gap between two values: see `placement`.
+MIDPOINT, SHORT, OBSERVED = range(3)
+
+
 class Rules(NamedTuple):
-    """How a tree is grown."""
+    """Everything that decides how one tree grows, apart from its rows. A default constrains nothing."""
 
     n_classes: int  # 0 for regression
     entropy: bool  # otherwise Gini, or squared error
-    gain_ratio: bool
-    multiway: bool
-    fractional: bool  # share a gap among the branches, rather than learn its side
-    min_split: int
-    min_leaf: int
-    min_weight: float  # least weight in every branch that is not empty
-    min_cases: float  # least weight in two of a split's branches
-    scale_min_cases: bool  # C4.5 asks more of a threshold in a large node
-    cut_penalty: float  # bits charged for each bit that names a threshold
-    level_penalty: float  # bits charged for each category placed in a subset
-    must_gain: bool  # refuse a split whose merit is not positive
-    always_split_weight: float  # a node this heavy is split even so, since the gain may lie a level down
-    every_column: bool  # find each column's best split, even where another is already better
-    show_working: bool  # find it even where its penalty rules it out
+    gain_ratio: bool = False
+    multiway: bool = False
+    fractional: bool = False  # share a gap among the branches, rather than learn its side
+    min_split: int = 2
+    min_leaf: int = 1
+    min_weight: float = 0.0  # least weight in every branch that is not empty
+    min_cases: float = 0.0  # least weight in two of a split's branches
+    scale_min_cases: bool = False  # C4.5 asks more of a threshold in a large node
+    cut_penalty: float = 0.0  # bits charged for each bit that names a threshold
+    level_penalty: float = 0.0  # bits charged for each category placed in a subset
+    must_gain: bool = False  # refuse a split whose merit is not positive
+    always_split_weight: float = inf  # a node this heavy is split even so: the gain may lie a level down
+    every_column: bool = False  # find each column's best split, even where another is already better
+    show_working: bool = False  # find it even where its penalty rules it out
+    max_depth: float = inf
+    max_leaves: int = 0  # 0 for no limit
+    least_decrease: float = 0.0  # in impurity, weighted by the node's share of all rows
+    placement: int = MIDPOINT
 
 
 class Rows(NamedTuple):

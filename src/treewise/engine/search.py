@@ -1,4 +1,8 @@
-"""A shard's work on one level: bring its columns' entries down, and find their best splits."""
+"""A shard's work on one level.
+
+Each column's entries are still grouped by the last level's nodes. They are regrouped by this level's
+nodes (see `partition`), and then each node's entries are searched for that column's best split.
+"""
 
 from math import inf
 
@@ -29,10 +33,21 @@ from treewise.engine.partition import partition
 from treewise.engine.thresholds import best_threshold
 from treewise.jit import inline, int64, u
 
+_PLAIN_GINI, _PLAIN_ENTROPY = Rules(n_classes=2, entropy=False), Rules(n_classes=2, entropy=True)
+# The rules that the threshold search never reads. Any other, a new one included, rules out the fast path.
+UNREAD_BY_THRESHOLDS = ("multiway", "min_split", "max_depth", "max_leaves", "least_decrease", "placement")
+
+
+def is_plain(rules: Rules) -> bool:
+    """Whether thresholds are searched for two classes with no constraint."""
+    unread = {name: Rules._field_defaults[name] for name in UNREAD_BY_THRESHOLDS}
+    return rules._replace(**unread) in (_PLAIN_GINI, _PLAIN_ENTROPY)
+
 
 @budget.kernel
 def advance(
     rules: Rules,
+    plain: bool,
     rows: Rows,
     columns: Columns,
     source: Ints,
@@ -45,7 +60,7 @@ def advance(
     to_beat: Floats,
     findings: Floats,
 ) -> None:
-    """Partition every column, and search it. At the root, `move` has no parents.
+    """Partition every column, and search it. At the root, `move` has no parents. `plain` is `is_plain`.
 
     `to_beat` gets the best merit at each open node, below which later columns need not look.
     """
@@ -73,7 +88,7 @@ def advance(
             # After a perfect split, a later column could at best tie.
             if varies and best < record[COST] - tolerance(rules, record) / 2:
                 if kind == NUMBERS:
-                    found = _search(rules, rows, column, start, end, record, best, scratch)
+                    found = _search(rules, plain, rows, column, start, end, record, best, scratch)
                 else:
                     found = best_grouping(rules, rows, column, start, end, record, best, groups)
             _record(rules, found, feature, node, to_beat, findings)
@@ -82,6 +97,7 @@ def advance(
 @inline
 def _search(
     rules: Rules,
+    plain: bool,
     rows: Rows,
     column: Ints,
     start: int,
@@ -90,10 +106,8 @@ def _search(
     to_beat: float,
     scratch: Floats,
 ) -> tuple[float, float, float, float]:
-    """`best_threshold`. The commonest rules go in as constants, so that their compiled copy is leaner."""
-    limited = rules.min_leaf > 1 or rules.min_weight > 0 or rules.min_cases > 0 or rules.scale_min_cases
-    plain = not (limited or rules.cut_penalty or rules.fractional or rules.every_column or len(rows.weight))
-    if not plain or rules.n_classes != 2:
+    """`best_threshold`. Plain rules go in as constants, so that their compiled copy is leaner."""
+    if not plain or len(rows.weight):
         return best_threshold(rules, rows, column, start, end, node, to_beat, scratch)
     rows = Rows(
         1,
@@ -108,32 +122,8 @@ def _search(
         rows.xlogx,
     )
     if rules.entropy:
-        return best_threshold(
-            _plain_rules(True), rows, column, start, end, node[: TOTALS + 2], to_beat, scratch
-        )
-    return best_threshold(_plain_rules(False), rows, column, start, end, node[: TOTALS + 2], to_beat, scratch)
-
-
-@inline
-def _plain_rules(entropy: bool) -> Rules:
-    return Rules(
-        n_classes=2,
-        entropy=bool(entropy),
-        gain_ratio=False,
-        multiway=False,
-        fractional=False,
-        min_split=2,
-        min_leaf=1,
-        min_weight=0.0,
-        min_cases=0.0,
-        scale_min_cases=False,
-        cut_penalty=0.0,
-        level_penalty=0.0,
-        must_gain=False,
-        always_split_weight=inf,
-        every_column=False,
-        show_working=False,
-    )
+        return best_threshold(_PLAIN_ENTROPY, rows, column, start, end, node[: TOTALS + 2], to_beat, scratch)
+    return best_threshold(_PLAIN_GINI, rows, column, start, end, node[: TOTALS + 2], to_beat, scratch)
 
 
 @inline

@@ -45,7 +45,7 @@ def branch_type(rules: Rules, schema: Schema) -> type[np.integer]:
 
 class Shard:
     def __init__(self, features: Features, owned: range, rules: Rules, sample: Sample) -> None:
-        self._rules, self._sample = rules, sample
+        self._rules, self._sample, self._plain = rules, sample, search.is_plain(rules)
         n_rows, schema = len(sample.y), features.schema
         sizes = [len(column.categories) for column in schema.columns[owned.start : owned.stop]]
         kind = np.array([CATEGORIES if size else NUMBERS for size in sizes], np.int64)
@@ -107,6 +107,7 @@ class Shard:
         rules, rows, columns, to_beat = self._rules, self._rows, self._columns, np.empty(len(level.open))
         search.advance(
             rules,
+            self._plain,
             rows,
             columns,
             source,

@@ -90,7 +90,8 @@ class LocalSource:
         per_row: Sequence[Array],
         *arguments: Any,
     ) -> list[R]:
-        return [function(self.features.take(rows), *per_row, *arguments)]
+        every_row = np.array_equal(rows, np.arange(self.features.n_rows))
+        return [function(self.features if every_row else self.features.take(rows), *per_row, *arguments)]
 
     def together(self, function: Callable[..., R], needed: Sequence[int], *arguments: Any) -> R:
         return function(self.features, *arguments)

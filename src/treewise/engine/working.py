@@ -1,18 +1,18 @@
 """The grower's working at chosen nodes: every column's best split, and how the columns rank."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from treewise.arrays import Bools, Floats, Ints
 from treewise.engine import layout
-from treewise.engine.assemble import Grown, assemble
+from treewise.engine.assemble import Allowance, Grown, assemble
 from treewise.engine.best_first import LEAF_LIMIT
 from treewise.engine.choosing import AVERAGE_SLACK
 from treewise.engine.criteria import tolerance
-from treewise.engine.grower import Plan, describe_columns, grow
-from treewise.engine.layout import Level
+from treewise.engine.grower import describe_columns, grow, grow_within
+from treewise.engine.layout import Level, Rules
 from treewise.engine.shard import Sample
 from treewise.engine.source import LocalSource, Shards, Source
 from treewise.table.encode import Features, encode_training
@@ -52,7 +52,8 @@ class Growth:
     source: Source
     target: Target
     sample: Sample
-    plan: Plan
+    rules: Rules
+    allowance: Allowance | None = None
 
     def searches(self, numbers: Collection[int], depth: int, most_stumps: int) -> dict[int, Search]:
         """The searches at the nodes with these `Grown.number`s, none of which is deeper than `depth`."""
@@ -62,19 +63,20 @@ class Growth:
         def watch(shards: Shards, level: Level, findings: Floats) -> None:
             nonlocal first, root_weight
             root_weight = root_weight or float(level.nodes[0, layout.WEIGHT])
-            n_branches, averaged = describe_columns(self.source.schema, self.plan.rules, root_weight)
+            n_branches, averaged = describe_columns(self.source.schema, self.rules, root_weight)
             for position in np.flatnonzero(np.isin(first + level.open, wanted)):
                 index, figures = int(level.open[position]), findings[:, :, position]
-                search = _rank(self.plan.rules, level.nodes[index], figures, averaged > 0)
+                search = _rank(self.rules, level.nodes[index], figures, averaged > 0)
                 for feature in _leaders(search)[:most_stumps].tolist():
                     node = _split_on(level.nodes[index], feature, figures, n_branches[feature])
                     search.stumps[feature] = self._stump(shards, node, level.start[position : position + 2])
                 found[first + index] = search
             first += len(level.nodes)
 
-        rules = self.plan.rules._replace(every_column=True, show_working=True)
-        plan = replace(self.plan, rules=rules, max_depth=min(self.plan.max_depth, depth + 1))
-        grow(self.source, self.target, self.sample, plan, watch)
+        rules = self.rules._replace(
+            every_column=True, show_working=True, max_depth=min(self.rules.max_depth, depth + 1.0)
+        )
+        grow_within(self.allowance, self.source, self.target, self.sample, rules, watch)
         return found
 
     def root_search(self) -> Search | None:
@@ -83,24 +85,22 @@ class Growth:
 
     def on(self, features: Features, sample: Sample) -> "Growth":
         """The same rules, for another table."""
-        return Growth(LocalSource(features, 1), self.target, sample, Plan(self.plan.rules))
+        rules = self.rules._replace(max_depth=np.inf, max_leaves=0, least_decrease=0.0)
+        return Growth(LocalSource(features, 1), self.target, sample, rules)
 
     def leaf_of(self, sample: Sample) -> Tree:
         """These rows as a tree of one node."""
         blank = self.on(encode_training(np.zeros((len(sample.y), 1))), sample)
-        return grow(blank.source, self.target, sample, replace(blank.plan, max_depth=0)).tree
+        return grow(blank.source, self.target, sample, blank.rules._replace(max_depth=0.0)).tree
 
     def _stump(self, shards: Shards, node: Floats, span: Ints) -> Tree:
         n_children = int(node[0, layout.N_CHILDREN])
         alone = Level(node, np.zeros(1, np.int64), span.copy())
         children, _, listings = shards.apply(alone, np.array([0, n_children], np.int64), n_children)
-        rules, placement = self.plan.rules, self.plan.placement
-        return assemble(
-            self.source, self.target, self.sample, rules, placement, [node, children], listings
-        ).tree
+        return assemble(self.source, self.target, self.sample, self.rules, [node, children], listings).tree
 
 
-def stop_reason(grown: Grown, plan: Plan, node: int, search: Search | None) -> str | None:
+def stop_reason(grown: Grown, rules: Rules, node: int, search: Search | None) -> str | None:
     """Why a node is a leaf; None if it is not."""
     tree = grown.tree
     if not tree.is_leaf(node):
@@ -109,11 +109,11 @@ def stop_reason(grown: Grown, plan: Plan, node: int, search: Search | None) -> s
         return "empty"
     reason = _STOPS[int(grown.stop[node])]
     # A limit on leaves saves work by also acting as a limit on depth and as a least gain.
-    if reason == "max_depth" and tree.depth[node] < plan.max_depth:
+    if reason == "max_depth" and tree.depth[node] < rules.max_depth:
         return "max_leaf_nodes"
-    if reason == "small_gain" and plan.max_leaves and search:
+    if reason == "small_gain" and rules.max_leaves and search:
         decrease = search.gain[search.best[0]] * tree.weight[node] / tree.weight[0]
-        return reason if decrease < plan.least_decrease else "max_leaf_nodes"
+        return reason if decrease < rules.least_decrease else "max_leaf_nodes"
     return reason
 
 

@@ -1,16 +1,60 @@
-"""Divide rows for validation. Classes keep their shares in every part."""
+"""Divide rows for validation, and work through the folds. Classes keep their shares in every part."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from treewise.arrays import Array, Ints
 from treewise.errors import TreewiseError
+from treewise.keywords import option
+from treewise.learn.dataset import Dataset
 from treewise.table.schema import Task
 
-Fold = tuple[Ints, Ints]
+Fold = tuple[Ints, Ints]  # the positions of the training rows, and of the test rows
+Progress = Callable[[float], None]  # told what share of some work is done
+R = TypeVar("R")
+
+
+def cross_validate(
+    data: Dataset,
+    folds: Sequence[Fold],
+    work: Callable[[Dataset, Dataset, Progress], R],
+    progress: Progress | None = None,
+) -> Iterator[R]:
+    """`work(training rows, test rows, progress)` for each fold, one at a time as they are asked for."""
+    for done, (train, test) in enumerate(folds):
+        yield work(
+            data.take(train), data.take(test), part_of(progress, done / len(folds), (done + 1) / len(folds))
+        )
+
+
+def part_of(progress: Progress | None, start: float, end: float) -> Progress:
+    """The progress of a step that takes the whole work from `start` to `end`."""
+    return lambda share: progress(start + share * (end - start)) if progress else None
+
+
+def folds_of(data: Dataset, cv: Any, random_state: Any, repeats: int = 1) -> list[Fold]:
+    return make_folds(cv, data.y, data.target.task, random_state, repeats)
+
+
+def held_out(data: Dataset, share: float, random_state: Any) -> Fold:
+    return holdout(data.y, data.target.task, share, random_state)
+
+
+def folds_with_weight(data: Dataset, cv: Any) -> list[Fold]:
+    """A user's own folds, which number every row of `data`, as folds of `data.with_weight()`."""
+    kept = np.ones(len(data), bool) if data.weights is None else data.weights > 0
+    position = np.cumsum(kept) - 1
+    folds = [
+        (position[train[kept[train]]], position[test[kept[test]]])
+        for train, test in folds_of(data, cv, None)
+        if kept[train].any() and kept[test].any()
+    ]
+    if not folds:
+        raise TreewiseError(f"No fold of {option('cv')} has both training and test rows with any weight.")
+    return folds
 
 
 def make_folds(cv: Any, y: Array, task: Task, random_state: Any, repeats: int = 1) -> list[Fold]:

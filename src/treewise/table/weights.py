@@ -7,7 +7,6 @@ import numpy as np
 
 from treewise.arrays import Array, Floats
 from treewise.errors import TreewiseError, suggestion
-from treewise.settings import nested_costs
 from treewise.table.encode import match_categories
 from treewise.table.schema import Target, show_value
 
@@ -31,6 +30,13 @@ def with_class_weights(weights: Floats | None, class_weight: Any, target: Target
     if not combined.any():
         raise TreewiseError("Every weight is zero, so there are no rows to learn from.")
     return combined
+
+
+def nested_costs(costs: Any) -> Any:
+    """`{(true, predicted): cost}` as `{true: {predicted: cost}}`. Anything else stays as it is."""
+    if isinstance(costs, Mapping) and all(isinstance(key, tuple) and len(key) == 2 for key in costs):
+        return {true: {key[1]: cost for key, cost in costs.items() if key[0] == true} for true, _ in costs}
+    return costs
 
 
 def cost_matrix(costs: Any, target: Target) -> Floats | None:

@@ -11,6 +11,7 @@ from treewise.errors import TreewiseError
 from treewise.table.encode import sorted_categories
 from treewise.table.frames import cells_of
 from treewise.table.schema import Column, Schema, Target
+from treewise.tree.loss import LOSSES
 from treewise.tree.model import Model
 from treewise.tree.nodes import TIE, Split, Tree
 
@@ -46,7 +47,7 @@ def model_from_sklearn(estimator: Any, feature_names: Iterable[str] | None = Non
     tree = Tree(
         schema=schema,
         target=Target("target", classes),
-        criterion=_SAME_CRITERION.get(estimator.criterion, estimator.criterion),
+        loss=LOSSES[_SAME_CRITERION.get(estimator.criterion, estimator.criterion)],
         split=split,
         feature=feature,
         threshold=np.where(split == Split.THRESHOLD, _float64_limits(threshold), 0.0),

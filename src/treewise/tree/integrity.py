@@ -11,9 +11,6 @@ from treewise.table.schema import EPOCH, Column, Value
 from treewise.tree.model import PruningCurve
 from treewise.tree.nodes import BLEND, Split, Tree
 
-# The last two come only from scikit-learn.
-_REGRESSION_CRITERIA = ("squared_error", "absolute_error", "poisson")
-_CLASS_CRITERIA = ("entropy", "gini")
 # Above anything that training allows, and low enough that sums and products stay finite.
 _LARGEST = 1e152
 _DATE_UNITS = {"date": timedelta(days=1), "datetime": timedelta(microseconds=1)}
@@ -31,10 +28,14 @@ def require(holds: object, otherwise: str) -> None:
 def check_tree(tree: Tree) -> None:
     """Each step relies on the ones before it."""
     _check_schema(tree)
+    check_structure(tree)
+    _check_figures(tree)
+
+
+def check_structure(tree: Tree) -> None:
     _check_shape(tree)
     _check_splits(tree)
     _check_subsets(tree)
-    _check_figures(tree)
 
 
 def _check_schema(tree: Tree) -> None:
@@ -46,8 +47,7 @@ def _check_schema(tree: Tree) -> None:
         _check_values(column.categories, f"the categories of {column.name!r}")
         if column.fill is not None:
             _check_encoded(column, np.array([column.fill]), "fill")
-    criteria = _REGRESSION_CRITERIA if tree.is_regression else _CLASS_CRITERIA
-    require(tree.criterion in criteria, "the criterion does not suit the target")
+    require(tree.loss.task == tree.target.task, "the loss does not suit the target")
 
 
 def _check_values(values: tuple[Value, ...], what: str) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
@@ -12,9 +12,9 @@ import numpy as np
 from treewise.arrays import Array
 from treewise.errors import TreewiseError
 from treewise.output import write_atomic
-from treewise.settings import Settings
 from treewise.table.schema import Column, Kind, Schema, Target, Value
 from treewise.tree.integrity import Damage, check_curve, check_tree, require
+from treewise.tree.loss import LOSSES
 from treewise.tree.model import Model, PruningCurve, model_of
 from treewise.tree.nodes import Tree
 
@@ -114,7 +114,7 @@ def loads(data: str | bytes, source: str = "This") -> Model:
         arrays = {name: _numbers(nodes, name, whole=name in _WHOLE_ARRAYS) for name in _ARRAYS}
         head = {key: value for key, value in document.items() if key not in ("tree", "checksum")}
         require(document.get("checksum") == checksum(head, arrays), "its content does not match its checksum")
-        return Model(_tree(head, arrays), _settings(head), _curve(head), head.get("reading"))
+        return Model(_tree(head, arrays), _member(head, "settings", dict), _curve(head), head.get("reading"))
     except (Damage, OverflowError, RecursionError) as error:
         raise TreewiseError(
             f"{source} has been edited or damaged: {error}. Use the original file, or train the model again."
@@ -168,6 +168,7 @@ def _column(entry: Any) -> Column:
 def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
     about_target = _member(head, "target", dict)
     target = Target(_member(about_target, "name", str), _values(about_target, "classes"))
+    require(_member(head, "criterion", str) in LOSSES, "the loss is unknown")
     width, costs = max(len(target.classes), 1), None
     require(len(arrays["totals"]) == len(arrays["split"]) * width, "'totals' has the wrong length")
     if _member(head, "costs", list, _NULL) is not None:
@@ -176,23 +177,13 @@ def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
     tree = Tree(
         schema=Schema(tuple(map(_column, _member(head, "columns", list))), _member(head, "named", bool)),
         target=target,
-        criterion=_member(head, "criterion", str),
+        loss=LOSSES[_member(head, "criterion", str)],
         shrinkage=float(_member(head, "shrinkage", *_NUMBER)),
         costs=costs,
         **(arrays | {"totals": arrays["totals"].reshape(-1, width)}),
     )
     check_tree(tree)
     return tree
-
-
-def _settings(head: dict[str, Any]) -> dict[str, Any]:
-    settings: dict[str, Any] = _member(head, "settings", dict)
-    require(settings.keys() <= {field.name for field in fields(Settings)}, "it names an unknown setting")
-    try:
-        Settings(**settings).check()
-    except TreewiseError as error:
-        raise Damage(str(error).removesuffix(".")) from None
-    return settings
 
 
 def _curve(head: dict[str, Any]) -> PruningCurve | None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from treewise.arrays import Array, Bools, Floats, Ints, spans
 from treewise.table.schema import Schema, Target, Value
+from treewise.tree.loss import Loss
 
 # `missing_branch` of a node that sends a gap down every branch, each with its `share`.
 BLEND = -1
@@ -38,7 +39,7 @@ class Tree:
 
     schema: Schema
     target: Target
-    criterion: str  # the measure in `impurity`: "entropy" (bits), "gini" or "squared_error"
+    loss: Loss
     split: Ints  # a Split
     feature: Ints  # position in the schema; -1 at a leaf
     threshold: Floats  # encoded as the column is; 0 unless the split is THRESHOLD
@@ -49,10 +50,11 @@ class Tree:
     listed_branch: Ints  # the branch that each of them takes
     rows: Floats  # training rows; fractional where gaps were blended; 0 in an empty branch
     weight: Floats  # their total weight
-    totals: Floats  # (nodes, classes): weight by class. Regression: (nodes, 1), the mean target.
+    totals: Floats  # (nodes, classes): weight by class. Regression: (nodes, 1), the `own_value`.
     impurity: Floats
     shrinkage: float = 0.0  # in units of weight: how strongly `value` is pulled toward the parent's
     costs: Floats | None = None  # costs[true class, predicted class]
+    stored_value: Floats | None = None  # `value`, where it was set rather than left to the loss
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -72,6 +74,11 @@ class Tree:
     @property
     def classes(self) -> tuple[Value, ...]:
         return self.target.classes
+
+    @property
+    def criterion(self) -> str:
+        """The measure in `impurity`."""
+        return self.loss.name
 
     @property
     def is_regression(self) -> bool:
@@ -133,26 +140,18 @@ class Tree:
 
     @cached_property
     def value(self) -> Floats:
-        """What each node predicts: (nodes, classes) probabilities, or (nodes, 1) numbers.
+        """What each node predicts: (nodes, classes) probabilities, or (nodes, 1) numbers."""
+        return _read_only(self.loss.value(self)) if self.stored_value is None else self.stored_value
 
-        With `shrinkage` s, a node's class weights gain s rows' worth of its parent's probabilities. In
-        regression, each step in the mean from a parent of weight w counts w / (w + s).
-        """
-        weight = self.weight[:, None]
-        value = self.totals / (1.0 if self.is_regression else np.where(weight > 0, weight, 1))
-        if not self.shrinkage and weight.all():
-            return _read_only(value)
-        # The more weight there is behind a node's own figure, the less it is pulled.
-        behind = weight[np.maximum(self.parent, 0)] if self.is_regression else weight
-        pull = np.divide(self.shrinkage, behind + self.shrinkage, np.ones_like(weight), where=weight > 0)
-        step = (1 - pull) * (value - value[self.parent])
-        for level in self.levels[1:]:
-            inherited = value[self.parent[level]]
-            if self.is_regression and self.shrinkage:
-                value[level] = inherited + step[level]
-            else:
-                value[level] += pull[level] * (inherited - value[level])
-        return _read_only(value)
+    @cached_property
+    def own_value(self) -> Floats:
+        """What each node's own rows give, before any shrinkage: class shares, a mean or a median."""
+        return _read_only(self.loss.own_value(self))
+
+    @cached_property
+    def spread(self) -> Floats:
+        """How far each node's rows lie from its own value, in the measure that `loss.spread_name` names."""
+        return _read_only(self.loss.spread(self))
 
     @cached_property
     def label(self) -> Ints:
@@ -202,15 +201,23 @@ class Tree:
 
     def sum_leaves(self, amounts: Floats) -> Floats:
         """For each node, the sum of `amounts` over the leaves at or below it."""
+        return self.sum_subtrees((amounts.T * (self.n_children == 0)).T)
+
+    def sum_subtrees(self, amounts: Array) -> Floats:
+        """For each node, the sum of `amounts` over it and every node below it."""
         sums = np.array(amounts, dtype=float)
         for below, level in pairwise(reversed(self.levels)):
             inner = level.start + np.flatnonzero(self.n_children[level])
-            sums[inner] = np.add.reduceat(sums[below], self.first_child[inner] - below.start)
+            sums[inner] += np.add.reduceat(sums[below], self.first_child[inner] - below.start)
         return sums
 
+    def with_values(self, values: Floats) -> "Tree":
+        """The same tree, predicting these: (nodes, classes) probabilities, or (nodes, 1) numbers."""
+        return replace(self, stored_value=np.array(values, dtype=float).reshape(self.totals.shape))
+
     def shrunk(self, shrinkage: float) -> "Tree":
-        """The same tree with another `shrinkage`."""
-        tree = replace(self, shrinkage=shrinkage)
+        """The same tree, with the values that its statistics give under another `shrinkage`."""
+        tree = replace(self, shrinkage=shrinkage, stored_value=None)
         vars(tree).update(first_child=self.first_child, parent=self.parent, levels=self.levels)
         return tree
 
@@ -245,6 +252,7 @@ class Tree:
             weight=self.weight[nodes],
             totals=self.totals[nodes],
             impurity=self.impurity[nodes],
+            stored_value=None if self.stored_value is None else self.stored_value[nodes],
         )
 
 

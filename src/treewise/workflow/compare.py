@@ -17,9 +17,9 @@ from treewise.assess.scores import Outcomes, json_value, naive_guess, score
 from treewise.engine.layout import budget
 from treewise.errors import TreewiseError, suggestion
 from treewise.learn.folds import make_folds
+from treewise.learn.parameters import Settings
 from treewise.present.document import Block, Cell, Span, Table, aside, heading
 from treewise.present.writers import Printable
-from treewise.settings import Settings
 from treewise.table.labels import encode_target
 from treewise.table.schema import Target, Task
 from treewise.tree.predict import features_for, predict_encoded

@@ -1,15 +1,15 @@
 """One figure at a time, for checking a sum done by hand. Each comes from the engine that grows the trees."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from treewise.engine.working import Growth
 from treewise.errors import TreewiseError
 from treewise.learn import training as train
-from treewise.settings import Settings
+from treewise.learn.parameters import Settings
 from treewise.table.encode import Features, encode_training
 from treewise.table.frames import as_array, library_of
 
@@ -108,8 +108,9 @@ def _gain_and_split_info(
         features = _sides_of(features, threshold)
     settings = Settings("id3", missing=missing)
     data = train.training_set(features, labels, settings, "classification", weights)
-    trainer = train.Trainer(data, settings)
-    search = Growth(trainer.source, data.target, trainer.sample, trainer.plan).root_search()
+    growth = train.train(data, replace(settings, max_depth=0)).growth
+    assert growth
+    search = replace(growth, rules=growth.rules._replace(max_depth=1.0)).root_search()
     if search is None or np.isnan(search.gain[0]):
         return 0.0, 0.0
     return float(search.gain[0]), float(search.split_info[0])

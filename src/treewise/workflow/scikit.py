@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from treewise.arrays import Array
-from treewise.settings import Settings
+from treewise.learn.parameters import Settings
 from treewise.table.encode import Features, encode, encode_training
 from treewise.table.schema import Target
 from treewise.table.weights import with_class_weights

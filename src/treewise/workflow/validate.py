@@ -12,9 +12,9 @@ from treewise.assess.importance import MAX_PERMUTED_ROWS, permutation_importance
 from treewise.assess.scores import Method, Outcomes, naive_guess, outcomes_of
 from treewise.errors import TreewiseError
 from treewise.learn.folds import holdout, make_folds
+from treewise.learn.parameters import Settings
 from treewise.learn.training import fit
 from treewise.present.scorecard import Evaluation
-from treewise.settings import Settings
 from treewise.table.encode import Features
 from treewise.table.labels import encode_target
 from treewise.table.schema import Target, Task, show_value

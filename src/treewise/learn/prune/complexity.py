@@ -10,7 +10,6 @@ from treewise.arrays import Bools, Floats, Ints
 from treewise.errors import TreewiseError
 from treewise.learn.prune import links
 from treewise.learn.prune.decisions import Pruning, cut_where
-from treewise.learn.prune.losses import error_names, errors, training_sums
 from treewise.tree.model import PruningCurve
 from treewise.tree.nodes import Tree
 
@@ -67,8 +66,8 @@ class Path:
 
     def curve(self, chosen: int) -> PruningCurve:
         tree = self.tree
-        error = self.total(errors(tree, training_sums(tree)), self.alphas) / tree.weight[0]
-        return self.thinned(error_names(tree)[1], chosen, error, np.empty(0), np.empty(0))
+        error = self.total(tree.loss.errors(tree), self.alphas) / tree.weight[0]
+        return self.thinned(tree.loss.error_names(tree)[1], chosen, error, np.empty(0), np.empty(0))
 
     def thinned(
         self, measure: str, chosen: int, training: Floats, validation: Floats, spread: Floats

@@ -1,30 +1,46 @@
 """Choose a subtree on the cost-complexity path by cross-validation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from treewise.arrays import Floats
-from treewise.learn.prune import losses
 from treewise.learn.prune.complexity import Path, impurity_path
 from treewise.learn.prune.decisions import Pruning
 from treewise.tree.nodes import Tree
 
-# A fold's tree, and the `losses.leaf_sums` of its held-out rows, added up to every node.
-FoldTree = tuple[Tree, Floats]
-Loss = Callable[[Tree, Floats], Floats]
+
+class FoldTree(NamedTuple):
+    """A fold's tree, and the tally and the weight of its held-out rows."""
+
+    tree: Tree
+    tally: Floats
+    weight: float
+
+
+class FoldErrors(NamedTuple):
+    """A fold's path, what each of its nodes loses on the held-out rows, and their weight."""
+
+    path: Path
+    errors: Floats
+    weight: float
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
-    """The held-out loss of each subtree on a path."""
+class PathErrors:
+    """The held-out error of each subtree on a path."""
 
     path: Path
-    loss: Loss
     by_fold: Floats  # (folds, subtrees), for one row
     fold_weights: Floats
+
+    @staticmethod
+    def of(path: Path, folds: Iterable[FoldErrors]) -> "PathErrors":
+        scored = [(fold.total(errors, path.typical) / weight, weight) for fold, errors, weight in folds]
+        return PathErrors(path, *map(np.array, zip(*scored, strict=True)))
 
     @cached_property
     def error(self) -> Floats:
@@ -43,24 +59,23 @@ class Validation:
         """The smallest subtree whose score is no more than `allowance` above the least."""
         return int(np.flatnonzero(scores <= scores.min() + allowance + 1e-12 * self.error[-1])[-1])
 
-    def keep(self, chosen: int, measure: str) -> Pruning:
+    def keep(self, chosen: int, measure: tuple[str, Floats] | None = None) -> Pruning:
+        """`measure` is the name of the errors and each node's on the training rows, if not the loss's."""
         path, tree = self.path, self.path.tree
-        training = path.total(self.loss(tree, losses.training_sums(tree)), path.alphas) / tree.weight[0]
-        curve = path.thinned(measure, chosen, training, self.error, self.standard_error(self.by_fold))
+        name, errors = measure or (tree.loss.error_names(tree)[1], tree.loss.errors(tree))
+        training = path.total(errors, path.alphas) / tree.weight[0]
+        curve = path.thinned(name, chosen, training, self.error, self.standard_error(self.by_fold))
         return replace(path.prune(path.alphas[chosen]), curve=curve)
 
 
-def validate(path: Path, fold_paths: Sequence[Path], folds: Sequence[FoldTree], loss: Loss) -> Validation:
-    weights = np.array([losses.total_weight(tree, sums) for tree, sums in folds])
-    totals = [
-        fold.total(loss(fold.tree, sums), path.typical)
-        for fold, (_, sums) in zip(fold_paths, folds, strict=True)
-    ]
-    return Validation(path, loss, np.array(totals) / weights[:, None], weights)
-
-
-def cross_validated(tree: Tree, folds: Sequence[FoldTree], one_standard_error: bool) -> Pruning:
+def cross_validated(tree: Tree, folds: Iterable[FoldTree], one_standard_error: bool) -> Pruning:
     """Keep the subtree with the least error, or the smallest within one standard error of it."""
-    found = validate(impurity_path(tree), [impurity_path(fold) for fold, _ in folds], folds, losses.errors)
+    found = PathErrors.of(
+        impurity_path(tree),
+        (
+            FoldErrors(impurity_path(fold), fold.loss.errors(fold, tally), weight)
+            for fold, tally, weight in folds
+        ),
+    )
     spread = found.standard_error(found.by_fold)[np.argmin(found.error)] if one_standard_error else 0.0
-    return found.keep(found.smallest_within(found.error, spread), losses.error_names(tree)[1])
+    return found.keep(found.smallest_within(found.error, spread))

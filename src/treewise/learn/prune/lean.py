@@ -1,14 +1,13 @@
 """How `auto` sizes a tree: by cross-validation, with a price on size."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from treewise.arrays import Floats
-from treewise.learn.prune import losses
 from treewise.learn.prune.complexity import Path, impurity_path, weakest_links
-from treewise.learn.prune.crossval import FoldTree, Validation, validate
+from treewise.learn.prune.crossval import FoldErrors, FoldTree, PathErrors
 from treewise.learn.prune.decisions import Pruning
 from treewise.tree.nodes import Tree
 
@@ -21,30 +20,48 @@ PROBABILITY_SHARE = 0.85
 SHRINKAGES = (0.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 
 
-def lean(tree: Tree, folds: Sequence[FoldTree], choose_shrinkage: bool) -> Pruning:
-    trees = [tree, *(fold for fold, _ in folds)]
+def lean(tree: Tree, folds: Iterable[FoldTree], choose_shrinkage: bool) -> Pruning:
     if tree.is_regression:
-        return _for_numbers([impurity_path(each) for each in trees], folds, choose_shrinkage)
-    paths = [_class_path(each) for each in trees]
-    found = validate(paths[0], paths[1:], folds, losses.errors)
+        return _for_numbers(tree, list(folds), choose_shrinkage)
+    by_errors, by_log_loss = zip(*map(_score_fold, folds), strict=True)
+    found = PathErrors.of(_class_path(tree), by_errors)
     worst_mistake = 1.0 if tree.costs is None else float(tree.costs.max())
     price = min(DOUBLING_PRICE * worst_mistake, DOUBLING_SHARE * found.error[-1])
     chosen = found.smallest_within(_priced(found, price))
-    return _for_probabilities(paths, folds, chosen) or found.keep(chosen, losses.error_names(tree)[1])
+    return _for_probabilities(found.path, by_errors, by_log_loss, chosen) or found.keep(chosen)
 
 
-def _priced(found: Validation, price: float) -> Floats:
+def _score_fold(fold: FoldTree) -> tuple[FoldErrors, FoldErrors]:
+    """By errors, and by log loss. Nothing is kept that has an entry for each node and class."""
+    tree, tally, weight = fold
+    path = replace(_class_path(tree), tree=replace(tree, totals=np.empty((tree.n_nodes, 0))))
+    return (
+        FoldErrors(path, tree.loss.errors(tree, tally), weight),
+        FoldErrors(impurity_path(path.tree), _log_loss(tree, tally), weight),
+    )
+
+
+def _log_loss(tree: Tree, tally: Floats) -> Floats:
+    nodes, classes = np.nonzero(tally)
+    bits = -np.log2(np.maximum(tree.value[nodes, classes], 1e-9))
+    return np.bincount(nodes, tally[nodes, classes] * bits, tree.n_nodes).astype(float)
+
+
+def _priced(found: PathErrors, price: float) -> Floats:
     return found.error + price * np.log2(found.path.leaves(found.path.alphas))
 
 
-def _for_numbers(paths: list[Path], folds: Sequence[FoldTree], choose_shrinkage: bool) -> Pruning:
-    tried = []
-    for shrinkage in SHRINKAGES if choose_shrinkage else (paths[0].tree.shrinkage,):
-        main, *others = (replace(path, tree=path.tree.shrunk(shrinkage)) for path in paths)
-        found = validate(main, others, folds, losses.errors)
+def _for_numbers(tree: Tree, folds: Sequence[FoldTree], choose_shrinkage: bool) -> Pruning:
+    main, paths, tried = impurity_path(tree), [impurity_path(fold.tree) for fold in folds], []
+    for shrinkage in SHRINKAGES if choose_shrinkage else (tree.shrinkage,):
+        scored = (
+            FoldErrors(path, tree.loss.errors(fold.tree.shrunk(shrinkage), fold.tally), fold.weight)
+            for path, fold in zip(paths, folds, strict=True)
+        )
+        found = PathErrors.of(replace(main, tree=tree.shrunk(shrinkage)), scored)
         tried.append((found, _priced(found, DOUBLING_PRICE * found.error[-1])))
     found, scores = min(tried, key=lambda attempt: attempt[1].min())
-    return found.keep(found.smallest_within(scores), losses.error_names(found.path.tree)[1])
+    return found.keep(found.smallest_within(scores))
 
 
 def _class_path(tree: Tree) -> Path:
@@ -52,7 +69,7 @@ def _class_path(tree: Tree) -> Path:
 
     A leaf's risk is its errors plus one standard deviation of them, so a few rows' luck earns little.
     """
-    errors = squares = losses.errors(tree, tree.totals)
+    errors = squares = tree.loss.errors(tree)
     if tree.costs is not None:
         squares = np.einsum("nk,nk->n", tree.totals, (tree.costs**2).T[tree.label])
     variance = np.maximum(squares - errors * (errors / np.where(tree.weight > 0, tree.weight, 1)), 0)
@@ -66,18 +83,24 @@ def _class_path(tree: Tree) -> Path:
     return Path(tree, lasts, "estimated error")
 
 
-def _for_probabilities(paths: list[Path], folds: Sequence[FoldTree], chosen: int) -> Pruning | None:
+def _for_probabilities(
+    path: Path, by_errors: Sequence[FoldErrors], by_log_loss: Sequence[FoldErrors], chosen: int
+) -> Pruning | None:
     """A larger tree, if its probabilities are clearly better, so that a rare class gets its risk ranked."""
-    kept = [paths[0].alphas[chosen]] + [paths[0].typical[chosen]] * len(folds)
-    main, *others = (
-        Path(path.tree, np.where(path.cut(alpha), impurity_path(path.tree).collapse_at, np.inf))
-        for path, alpha in zip(paths, kept, strict=True)
+
+    def beyond(kept: Path, alpha: float, by_impurity: Path) -> Path:
+        return Path(kept.tree, np.where(kept.cut(alpha), by_impurity.collapse_at, np.inf))
+
+    main = beyond(path, path.alphas[chosen], impurity_path(path.tree))
+    folds = (
+        fold._replace(path=beyond(kept.path, path.typical[chosen], fold.path))
+        for kept, fold in zip(by_errors, by_log_loss, strict=True)
     )
-    found = validate(main, others, folds, losses.log_loss)
-    at_root = sum(losses.log_loss(tree, sums)[0] for tree, sums in folds) / found.fold_weights.sum()
+    found = PathErrors.of(main, folds)
+    at_root = sum(fold.errors[0] for fold in by_log_loss) / found.fold_weights.sum()
     best = int(np.argmin(found.error))
     noise = found.standard_error(found.by_fold[:, -1] - found.by_fold[:, best])
     larger = found.smallest_within(found.error, (1 - PROBABILITY_SHARE) * max(at_root - found.error[best], 0))
     if larger == len(main.alphas) - 1 or found.error[-1] - found.error[best] <= 2 * noise:
         return None
-    return found.keep(larger, "log loss")
+    return found.keep(larger, ("log loss", _log_loss(path.tree, path.tree.totals)))

@@ -10,6 +10,7 @@ from treewise.engine.shard import Sample
 from treewise.learn.prune import raising
 from treewise.learn.prune.decisions import Pruning, cut_where
 from treewise.table.encode import Features
+from treewise.tree.loss import ClassLoss
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import routes_of
 
@@ -59,7 +60,18 @@ def pessimistic(
         n_logged = raising.prune(routes, data, work, bool(raise_subtrees), full_figures, log)
         room *= 4
     node, action, as_leaf, as_split, as_raised = log[:n_logged].T.copy()
-    after = _rebuild(tree, work.acts_as, work.sums)
+    # The kernel has counted the rows at every node that is left, so they need no second pass.
+    nodes = _nodes_left(tree, work.acts_as)
+    totals, rows, splits = work.sums[nodes, :-1], work.sums[nodes, -1], work.acts_as[nodes]
+    assert isinstance(tree.loss, ClassLoss)
+    after = replace(
+        tree.select(np.maximum(splits, 0), splits < 0),
+        rows=rows,
+        weight=totals.sum(axis=1),
+        totals=totals,
+        impurity=tree.loss.impurity(totals),
+        stored_value=None,
+    )
     figures = (as_leaf, as_split, as_raised if raise_subtrees else None)
     return Pruning(
         "pessimistic", "estimated errors", tree, after, node.astype(int), action.astype(int), *figures
@@ -83,17 +95,9 @@ def _work_space(tree: Tree, n_rows: int, room: int) -> raising.Work:
     return work
 
 
-def _rebuild(tree: Tree, acts_as: Ints, sums: Floats) -> Tree:
-    """Renumber breadth first. A node keeps its own rows, and takes its split from `acts_as`."""
+def _nodes_left(tree: Tree, acts_as: Ints) -> Ints:
+    """Breadth first. A node keeps its own rows, and takes its split from `acts_as`."""
     levels = [np.zeros(1, np.int64)]
     while len(splits := acts_as[levels[-1]][acts_as[levels[-1]] >= 0]):
         levels.append(spans(tree.first_child[splits], tree.n_children[splits]))
-    nodes = np.concatenate(levels)
-    totals, rows = sums[nodes, :-1], sums[nodes, -1]
-    weight = totals.sum(axis=1)
-    shares = totals / np.where(weight > 0, weight, 1)[:, None]
-    surprise = -np.log2(np.where(shares > 0, shares, 1)) if tree.criterion == "entropy" else 1 - shares
-    shape = tree.select(np.maximum(acts_as[nodes], 0), acts_as[nodes] < 0)
-    return replace(
-        shape, rows=rows, weight=weight, totals=totals, impurity=(shares * surprise).sum(axis=1) + 0.0
-    )
+    return np.concatenate(levels)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from treewise.assess.importance import gain_importances
+from treewise.learn.parameters import Settings
 from treewise.present.diagram.typeset import shorten
 from treewise.present.draw.canvas import chart_svg
 from treewise.present.draw.charts import plot_pruning
 from treewise.present.report.markup import Html, bar, image, panel, table, tag
-from treewise.settings import Settings
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 from treewise.words import percent, plural

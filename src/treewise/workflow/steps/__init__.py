@@ -6,8 +6,9 @@ from numbers import Integral
 from typing import Any, get_args
 
 from treewise.errors import TreewiseError, suggestion
-from treewise.learn.training import Progress, training_set
-from treewise.settings import Settings
+from treewise.learn.folds import Progress
+from treewise.learn.parameters import Settings
+from treewise.learn.training import training_set
 from treewise.table.encode import Features, encode_training
 from treewise.table.schema import Schema, Task
 from treewise.workflow.sample import Sample

@@ -9,7 +9,7 @@ from treewise.engine.assemble import thresholds_between
 from treewise.engine.shard import Sample
 from treewise.engine.working import Growth, Search
 from treewise.table.encode import Features, encode_training
-from treewise.table.schema import Column, Target, Value
+from treewise.table.schema import Column, Value
 from treewise.tree import predict, wording
 from treewise.tree.conditions import Condition, branch_conditions
 from treewise.tree.nodes import BLEND, Split, Tree
@@ -26,7 +26,7 @@ def shares_reaching(tree: Tree, node: int, features: Features) -> Floats:
     """How much of each row reaches a node: the prediction of a tree that says 1 there and 0 elsewhere."""
     top = tree.collapse(tree.depth >= tree.depth[node])
     marks = (np.arange(top.n_nodes) == node)[:, None].astype(float)
-    marked = replace(top, target=Target(""), totals=marks, shrinkage=0.0, costs=None)
+    marked = replace(top, stored_value=marks)
     return predict.predict_value(marked, features, None).reshape(-1)
 
 
@@ -62,7 +62,7 @@ class NodeRows:
         return [self._candidate(search, feature, is_split) for feature in shown]
 
     def _candidate(self, search: Search, feature: int, is_split: bool) -> Candidate:
-        column, rules = self.features.schema.columns[feature], self.growth.plan.rules
+        column, rules = self.features.schema.columns[feature], self.growth.rules
         values = self.features.column(feature)[self.positions]
         gaps = np.isnan(values)
         if feature not in search.stumps:
@@ -117,7 +117,7 @@ class NodeRows:
     def _alternatives(self, feature: int, values: Array, known: Tally) -> list[Alternative]:
         """Each threshold, or each category against the rest, scored by the engine as a yes-or-no column."""
         growth, column = self.growth, self.features.schema.columns[feature]
-        rules, gaps = growth.plan.rules, np.isnan(values)
+        rules, gaps = growth.rules, np.isnan(values)
         if len(values) > _MOST_ROWS or (column.is_category and rules.multiway and rules.entropy):
             return []
         distinct, first = np.unique(values[~gaps], return_index=True)
@@ -128,7 +128,9 @@ class NodeRows:
         else:
             rows = self.positions[~gaps][first]
             tested, edges = np.full(len(rows) - 1, feature), np.column_stack([rows[:-1], rows[1:]])
-            points, _ = thresholds_between(growth.source, growth.sample, tested, edges, growth.plan.placement)
+            points, _ = thresholds_between(
+                growth.source, growth.sample, tested, edges, growth.rules.placement
+            )
             sides = values[:, None] <= distinct[:-1]
         if rules.fractional:
             gains = self._gains(np.where(gaps[:, None], np.nan, sides), column.is_category)

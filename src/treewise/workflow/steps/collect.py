@@ -6,11 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from treewise.arrays import Ints
-from treewise.engine.working import Growth, Search, stop_reason
+from treewise.engine.working import Search, stop_reason
 from treewise.errors import TreewiseError
+from treewise.learn.dataset import Dataset
+from treewise.learn.folds import Progress
+from treewise.learn.parameters import Settings
 from treewise.learn.prune.decisions import CUT, KEEP, RAISE, Pruning
-from treewise.learn.training import Progress, Trainer, TrainingSet
-from treewise.settings import Settings
+from treewise.learn.training import train
 from treewise.table.conform import has_gaps
 from treewise.table.encode import Features
 from treewise.tree import wording
@@ -34,20 +36,19 @@ _ACTIONS = {KEEP: "keep", CUT: "cut", RAISE: "raise"}
 
 
 class Collector:
-    def __init__(self, data: TrainingSet, settings: Settings, progress: Progress | None) -> None:
-        # With an observer, pruning works out every figure in full.
-        trainer = Trainer(data, settings, progress, observer=lambda *_: None)
-        self.outcome, self._data, self._settings = trainer.run(), data, settings
-        self._growth = Growth(trainer.source, data.target, trainer.sample, trainer.plan)
-        self._tree, rows = self.outcome.grown.tree, trainer.sample.rows
+    def __init__(self, data: Dataset, settings: Settings, progress: Progress | None) -> None:
+        self.outcome, self._data, self._settings = train(data, settings, progress, True), data, settings
+        assert self.outcome.growth and self.outcome.grown
+        self._growth, self._grown = self.outcome.growth, self.outcome.grown
+        self._tree, rows = self._grown.tree, self._growth.sample.rows
         everything = range(len(self._tree.schema.columns))
-        self._features = trainer.source.together(
+        self._features = self._growth.source.together(
             Features.take, everything, slice(None) if rows is None else rows
         )
         self._branches = cache(self._word_branches)
 
     def figures(self, node: int | None, depth: int | None) -> Figures:
-        tree, grown, rules = self._tree, self.outcome.grown, self._growth.plan.rules
+        tree, grown, rules = self._tree, self._grown, self._growth.rules
         worked = self._choose_nodes(node, depth)
         deepest = int(tree.depth[worked].max())
         searches = self._growth.searches(grown.number[worked].tolist(), deepest, MOST_COLUMNS)
@@ -96,7 +97,7 @@ class Collector:
             path=self._path(tree, node),
             prediction=tree.prediction(node),
             split=None if tree.is_leaf(node) else names[tree.feature[node]],
-            stop=stop_reason(self.outcome.grown, self._growth.plan, node, search),
+            stop=stop_reason(self._grown, self._growth.rules, node, search),
             children=list(tree.children(node)),
             worked=worked,
             tied_with=[names[feature] for feature in search.best[1:]] if search else [],
@@ -118,7 +119,7 @@ class Collector:
     def _pruning_step(self, pruning: Pruning, worked: list[int], by_default: bool) -> PruningStep:
         tree, validation = pruning.before, None
         if self._data.validation is not None and pruning.measure.startswith("validation"):
-            validation = features_for(tree, self._data.validation[0])
+            validation = features_for(tree, self._data.validation.X)
         number, is_same = _places_in(self._tree, tree)
         decisions, seen, raised = [], set(), set()
         show_all = by_default and len(pruning.node) <= _DEFAULT_DECISIONS

@@ -1,0 +1,97 @@
+"""Give any structure its statistics, by sending rows down it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treewise.arrays import Bools, Floats, Ints
+from treewise.engine.criteria import ROUNDING
+from treewise.errors import TreewiseError
+from treewise.learn.dataset import Dataset
+from treewise.learn.draft import HEAVIEST, Draft
+from treewise.table.encode import Features
+from treewise.table.remote import RemoteFeatures
+from treewise.tree.integrity import Damage, check_structure
+from treewise.tree.loss import LOSSES, LeafRows, Loss
+from treewise.tree.nodes import BLEND, Tree
+from treewise.tree.predict import Visits, features_for, visits
+
+
+def refit(structure: Draft | Tree, data: Dataset, loss: Loss | None = None) -> Tree:
+    """The same splits, with every count, value and impurity taken from `data`, which may be any table.
+
+    A Tree keeps its classes, loss, shrinkage and costs. A Draft's loss is by default entropy or
+    squared error. Gaps that are blended are shared as the other rows of `data` are.
+    """
+    if isinstance(structure, Draft):
+        loss = loss or LOSSES["entropy" if data.target.classes else "squared_error"]
+        tree = structure.structure(data.target, loss)
+        try:
+            check_structure(replace(tree, missing_branch=np.maximum(tree.missing_branch, BLEND)))
+        except Damage as error:
+            raise TreewiseError(f"This draft is not a tree: {error}.") from None
+    else:
+        tree = replace(structure, loss=loss or structure.loss)
+    data = data.with_weight().with_classes(tree.target)
+    if (unknown := data.y < 0).any() and tree.classes:
+        raise TreewiseError(f"{unknown.sum():,} rows have a class that the tree does not. Train a new tree.")
+    tree, rows = _route_gaps(tree, data)
+    weight = _at_nodes(tree, rows.leaf, rows.weight)
+    tree = replace(tree, rows=_at_nodes(tree, rows.leaf, rows.share), weight=weight, stored_value=None)
+    totals, impurity = tree.loss.figures(tree, rows)
+    return replace(tree, totals=totals, impurity=impurity)
+
+
+def leaf_rows(tree: Tree, data: Dataset) -> LeafRows:
+    """Where the rows of `data` end, wherever its table is. Its classes must be the tree's."""
+    numbers = np.arange(len(data))
+    if tree.n_nodes == 1:
+        parts = [[Visits(numbers, np.zeros_like(numbers), np.ones(len(data)))]]
+    elif data.schema == tree.schema:
+        parts = data.source.each_part(_visits, tree.used_features, data.positions, (numbers,), tree)
+    elif isinstance(features := features_for(tree, data.X), RemoteFeatures):
+        parts = features.each_part(_visits, (numbers,), tree)
+    else:
+        parts = [_visits(features, numbers, tree)]
+    row, leaf, share = map(np.concatenate, zip(*(batch for part in parts for batch in part), strict=True))
+    return LeafRows(leaf, data.y[row], share if data.weights is None else data.weights[row] * share, share)
+
+
+def tally(tree: Tree, data: Dataset) -> Floats:
+    """What `tree.loss.errors` needs to score every node on `data`."""
+    return tree.loss.tally(tree, leaf_rows(tree, data))
+
+
+def _visits(features: Features, numbers: Ints, tree: Tree) -> list[Visits]:
+    return [batch._replace(row=numbers[batch.row]) for batch in visits(tree, features)]
+
+
+def _at_nodes(tree: Tree, leaf: Ints, amounts: Floats) -> Floats:
+    return tree.sum_subtrees(np.bincount(leaf, amounts, tree.n_nodes))
+
+
+def _route_gaps(tree: Tree, data: Dataset) -> tuple[Tree, LeafRows]:
+    """Settle the nodes whose gaps follow the other rows, and find where all the rows end.
+
+    Until it is settled, such a node blends over branches of no weight, so its gaps drop out. If none
+    do, one pass is enough. Otherwise the nodes are settled from the top, a level at a time.
+    """
+    wanted, unsettled = tree.missing_branch, tree.missing_branch < 0
+    tree = replace(tree, missing_branch=np.maximum(wanted, BLEND), weight=np.zeros(tree.n_nodes))
+    rows = leaf_rows(tree, data)
+    if len(rows.leaf) == len(data):
+        return _settle(tree, wanted, unsettled, _at_nodes(tree, rows.leaf, rows.weight)), rows
+    for depth in np.unique(tree.depth[unsettled]):
+        rows = leaf_rows(tree.collapse(tree.depth > depth), data)
+        known = np.bincount(rows.leaf, rows.weight, tree.n_nodes).astype(float)
+        tree = _settle(tree, wanted, unsettled & (tree.depth == depth), known)
+    return tree, leaf_rows(tree, data)
+
+
+def _settle(tree: Tree, wanted: Ints, nodes: Bools, known: Floats) -> Tree:
+    """`known` is the weight that each child of `nodes` gets from rows with no gap."""
+    branch = tree.missing_branch.copy()
+    for node in np.flatnonzero(nodes & ((wanted == HEAVIEST) | (tree.sum_children(known) == 0))):
+        weights = known[tree.first_child[node] :][: tree.n_children[node]]
+        branch[node] = np.argmax(weights * (1 + ROUNDING) >= weights.max())
+    return replace(tree, missing_branch=branch, weight=np.where(nodes[tree.parent], known, tree.weight))

@@ -1,0 +1,290 @@
+"""What a node's value, spread and error are.
+
+A node's *value* is the prediction that makes its loss least: class shares, a mean or a median. Its
+*impurity* is that least loss for one unit of weight, and its *spread* says the same in the target's
+own units. For the targets 1, 2 and 9, squared error has the value 4, the impurity 38/3 and the spread
+3.56 (its root); absolute error has the value 2, and 8/3 as both impurity and spread.
+
+A *tally* sums up some rows at every node, so that `errors` can say what each node would lose on them
+if it were a leaf.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from treewise.arrays import Array, Floats, Ints
+from treewise.table.schema import Task
+
+if TYPE_CHECKING:
+    from treewise.tree.nodes import Tree
+
+
+class LeafRows(NamedTuple):
+    """Rows at the leaves that they reach. A row that is blended has an entry for each of its leaves."""
+
+    leaf: Ints
+    y: Array  # the position of its class, or its number
+    weight: Floats  # the row's weight times `share`
+    share: Floats
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    """A subclass's fields are its parameters, which the model file keeps."""
+
+    name: ClassVar[str]
+    task: ClassVar[Task]
+    value_name: ClassVar[str]
+    impurity_name: ClassVar[str]
+    spread_name: ClassVar[str]
+
+    @abstractmethod
+    def figures(self, tree: "Tree", rows: LeafRows) -> tuple[Floats, Floats]:
+        """`Tree.totals` and `Tree.impurity`, for a tree whose `weight` is already that of `rows`."""
+
+    @abstractmethod
+    def own_value(self, tree: "Tree") -> Floats:
+        """A new array of each node's value on its own rows."""
+
+    @abstractmethod
+    def value(self, tree: "Tree") -> Floats:
+        """`own_value` under the tree's shrinkage. An empty node takes its parent's."""
+
+    @abstractmethod
+    def spread(self, tree: "Tree") -> Floats: ...
+
+    @abstractmethod
+    def tally(self, tree: "Tree", rows: LeafRows) -> Floats: ...
+
+    @abstractmethod
+    def errors(self, tree: "Tree", tally: Floats | None = None) -> Floats:
+        """What each node loses on the tallied rows, or else on its training rows."""
+
+    @abstractmethod
+    def error_names(self, tree: "Tree") -> tuple[str, str]:
+        """What `errors` counts: as a total, and for one row."""
+
+    def scaled_totals(self, totals: Floats, factor: float) -> Floats:
+        """`Tree.totals`, were every weight multiplied by `factor`."""
+        return totals
+
+
+class ClassLoss(Loss):
+    """The value is the classes' shares, and the error is the weight misclassified, or its cost."""
+
+    task, value_name, spread_name = "classification", "probabilities", "share in other classes"
+
+    @abstractmethod
+    def surprise(self, shares: Floats) -> Floats:
+        """The loss on a row whose class was given this share."""
+
+    def impurity(self, totals: Floats) -> Floats:
+        shares = _per_weight(totals, totals.sum(axis=1, keepdims=True))
+        impurity: Floats = (shares * self.surprise(shares)).sum(axis=1) + 0.0
+        return impurity
+
+    def figures(self, tree: "Tree", rows: LeafRows) -> tuple[Floats, Floats]:
+        totals = self.tally(tree, rows)
+        return totals, self.impurity(totals)
+
+    def own_value(self, tree: "Tree") -> Floats:
+        return _per_weight(tree.totals, tree.weight[:, None])
+
+    def value(self, tree: "Tree") -> Floats:
+        """A node's class weights gain `shrinkage` rows' worth of its parent's probabilities."""
+        value = self.own_value(tree)
+        if tree.shrinkage or not tree.weight.all():
+            pull = _pull(tree, tree.weight)
+            for level in tree.levels[1:]:
+                value[level] += pull[level] * (value[tree.parent[level]] - value[level])
+        return value
+
+    def spread(self, tree: "Tree") -> Floats:
+        return _per_weight(tree.weight - tree.totals.max(axis=1), tree.weight)
+
+    def tally(self, tree: "Tree", rows: LeafRows) -> Floats:
+        """The weight of each class."""
+        width = len(tree.classes)
+        cells = np.bincount(rows.leaf * width + rows.y, rows.weight, tree.n_nodes * width)
+        return tree.sum_subtrees(cells.reshape(-1, width))
+
+    def errors(self, tree: "Tree", tally: Floats | None = None) -> Floats:
+        tally = tree.totals if tally is None else tally
+        if tree.costs is not None:
+            cost: Floats = np.einsum("nk,nk->n", tally, tree.costs.T[tree.label])
+            return cost
+        wrong: Floats = tally.sum(axis=1) - tally[np.arange(tree.n_nodes), tree.label]
+        return wrong
+
+    def error_names(self, tree: "Tree") -> tuple[str, str]:
+        return ("errors", "error rate") if tree.costs is None else ("cost", "mean cost")
+
+    def scaled_totals(self, totals: Floats, factor: float) -> Floats:
+        return totals * factor
+
+
+class Entropy(ClassLoss):
+    name, impurity_name = "entropy", "entropy, in bits"
+
+    def surprise(self, shares: Floats) -> Floats:
+        bits: Floats = -np.log2(np.where(shares > 0, shares, 1))
+        return bits
+
+
+class Gini(ClassLoss):
+    name, impurity_name = "gini", "Gini impurity"
+
+    def surprise(self, shares: Floats) -> Floats:
+        return 1 - shares
+
+
+class NumberLoss(Loss):
+    """A loss on numbers needs `row_errors`, and `centres` unless its value is the mean."""
+
+    task, value_name = "regression", "mean"
+    error_name: ClassVar[str]
+
+    @abstractmethod
+    def row_errors(self, y: Floats, predicted: Floats) -> Floats: ...
+
+    def centres(self, tree: "Tree", rows: LeafRows) -> Floats:
+        # Residuals about one of the targets stay accurate when targets are large and close.
+        residuals = np.bincount(rows.leaf, rows.weight * (rows.y - rows.y[0]), tree.n_nodes)
+        means: Floats = rows.y[0] + _per_weight(tree.sum_subtrees(residuals), tree.weight)
+        return means
+
+    def errors_about(self, centres: Floats, tree: "Tree", rows: LeafRows) -> Floats:
+        errors = np.zeros(tree.n_nodes)
+        for entries, nodes in _by_depth(tree, rows.leaf):
+            np.add.at(errors, nodes, rows.weight[entries] * self.row_errors(rows.y[entries], centres[nodes]))
+        return errors
+
+    def figures(self, tree: "Tree", rows: LeafRows) -> tuple[Floats, Floats]:
+        centres = np.where(tree.weight > 0, self.centres(tree, rows), 0.0)
+        return centres[:, None], _per_weight(self.errors_about(centres, tree, rows), tree.weight)
+
+    def own_value(self, tree: "Tree") -> Floats:
+        return tree.totals.copy()
+
+    def value(self, tree: "Tree") -> Floats:
+        """Each step in value from a parent of weight w counts w / (w + shrinkage)."""
+        value = self.own_value(tree)
+        if tree.shrinkage or not tree.weight.all():
+            pull = _pull(tree, tree.weight[np.maximum(tree.parent, 0)])
+            step = (1 - pull) * (value - value[tree.parent])
+            for level in tree.levels[1:]:
+                inherited = value[tree.parent[level]]
+                if tree.shrinkage:
+                    value[level] = inherited + step[level]
+                else:
+                    value[level] += pull[level] * (inherited - value[level])
+        return value
+
+    def tally(self, tree: "Tree", rows: LeafRows) -> Floats:
+        return self.errors_about(tree.value[:, 0], tree, rows)
+
+    def errors(self, tree: "Tree", tally: Floats | None = None) -> Floats:
+        return tree.impurity * tree.weight if tally is None else tally
+
+    def error_names(self, tree: "Tree") -> tuple[str, str]:
+        return self.error_name, f"mean {self.error_name}"
+
+
+class SquaredError(NumberLoss):
+    """Its tally does not depend on the values, so one tally scores any shrinkage."""
+
+    name, error_name = "squared_error", "squared error"
+    impurity_name, spread_name = "variance", "standard deviation"
+
+    def row_errors(self, y: Floats, predicted: Floats) -> Floats:
+        return (y - predicted) ** 2
+
+    def errors_about(self, centres: Floats, tree: "Tree", rows: LeafRows) -> Floats:
+        """About the means, a node's squares are its children's plus those between its children."""
+        within = np.bincount(
+            rows.leaf, rows.weight * self.row_errors(rows.y, centres[rows.leaf]), tree.n_nodes
+        )
+        between = tree.sum_children(tree.weight * self.row_errors(centres, centres[tree.parent]))
+        return tree.sum_subtrees(within + between)
+
+    def spread(self, tree: "Tree") -> Floats:
+        return np.sqrt(tree.impurity)
+
+    def tally(self, tree: "Tree", rows: LeafRows) -> Floats:
+        """The weight, the residuals about the root's mean, and their squares."""
+        residual = rows.y - tree.totals[0, 0]
+        sums = [np.bincount(rows.leaf, rows.weight * residual**power, tree.n_nodes) for power in range(3)]
+        return tree.sum_subtrees(np.column_stack(sums))
+
+    def errors(self, tree: "Tree", tally: Floats | None = None) -> Floats:
+        if tally is None:
+            return tree.weight * (tree.impurity + self.row_errors(tree.totals[:, 0], tree.value[:, 0]))
+        offset = tree.value[:, 0] - tree.totals[0, 0]
+        squares: Floats = np.maximum(tally[:, 2] - 2 * offset * tally[:, 1] + offset**2 * tally[:, 0], 0.0)
+        return squares
+
+
+class AbsoluteError(NumberLoss):
+    name, error_name, value_name = "absolute_error", "absolute error", "median"
+    impurity_name = spread_name = "mean absolute deviation"
+
+    def row_errors(self, y: Floats, predicted: Floats) -> Floats:
+        return np.abs(y - predicted)
+
+    def centres(self, tree: "Tree", rows: LeafRows) -> Floats:
+        medians = np.zeros(tree.n_nodes)
+        for entries, nodes in _by_depth(tree, rows.leaf):
+            order = np.lexsort((rows.y[entries], nodes))
+            entries, nodes = entries[order], nodes[order]
+            # Each node's weights are scaled to sum to 1, so the i-th node's middle is at i + 0.5.
+            below, present = np.cumsum(rows.weight[entries] / tree.weight[nodes]), np.unique(nodes)
+            middle = np.arange(len(present)) + 0.5
+            low, high = (rows.y[entries[below.searchsorted(middle + side)]] for side in (-1e-9, 1e-9))
+            medians[present] = low / 2 + high / 2
+        return medians
+
+    def spread(self, tree: "Tree") -> Floats:
+        return tree.impurity
+
+
+class Poisson(NumberLoss):
+    """As in scikit-learn, the error is half the deviance."""
+
+    name, error_name = "poisson", "half Poisson deviance"
+    impurity_name, spread_name = "mean half Poisson deviance", "estimated standard deviation"
+
+    def row_errors(self, y: Floats, predicted: Floats) -> Floats:
+        ratio = np.where(y > 0, y, 1) / np.maximum(predicted, 1e-150)
+        return y * np.log(ratio) - y + predicted
+
+    def spread(self, tree: "Tree") -> Floats:
+        """The mean deviance estimates the variance over the mean."""
+        return np.sqrt(2 * tree.impurity) * np.sqrt(np.abs(tree.totals[:, 0]))
+
+
+LOSSES: dict[str, Loss] = {
+    loss.name: loss for loss in (Entropy(), Gini(), SquaredError(), AbsoluteError(), Poisson())
+}
+
+
+def _per_weight(amounts: Floats, weight: Floats) -> Floats:
+    return amounts / np.where(weight > 0, weight, 1)
+
+
+def _pull(tree: "Tree", behind: Floats) -> Floats:
+    """How far each node moves toward its parent: the less, the more weight is `behind` its own value."""
+    pull = np.divide(tree.shrinkage, behind + tree.shrinkage, np.ones(tree.n_nodes), where=tree.weight > 0)
+    return np.reshape(pull, (-1, 1))
+
+
+def _by_depth(tree: "Tree", leaf: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """From the deepest level up: the entries that pass through it, and the node that each passes."""
+    nodes = leaf.copy()
+    for level in reversed(tree.levels):
+        entries = np.flatnonzero(nodes >= level.start)
+        yield entries, nodes[entries]
+        nodes[entries] = tree.parent[nodes[entries]]
