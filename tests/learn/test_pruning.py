@@ -147,13 +147,25 @@ def test_auto_keeps_a_rare_class_that_can_be_told_apart():
     assert tw.TreeClassifier().fit(X, y).score(X, y) == 1.0
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_auto_keeps_a_split_that_changes_no_class_only_for_its_probabilities(seed):
-    model = tw.TreeClassifier().fit(*mixed_table(seed, 1000))
-    tree = model.tree_
-    predicts_second = tree.sum_leaves(tree.label) / tree.sum_leaves(np.ones(tree.n_nodes))
-    idle = np.isin(predicts_second[tree.n_children > 0], [0, 1])
-    assert idle.any() <= (model.model_.curve.measure == "log loss")
+@pytest.mark.parametrize(
+    ("risks", "leaves", "measure"), [((0.2, 0.2), 2, "error rate"), ((0.02, 0.3), 3, "log loss")]
+)
+def test_auto_keeps_a_split_that_changes_no_class_only_for_its_probabilities(risks, leaves, measure):
+    group = np.arange(3000) % 3
+    y = np.random.default_rng(0).random(3000) < np.array([*risks, 0.95])[group]
+    model = tw.TreeClassifier().fit(group[:, None], y)
+    assert (model.get_n_leaves(), model.model_.curve.measure) == (leaves, measure)
+
+
+@pytest.mark.parametrize("prune", ["holdout", "early"])
+@pytest.mark.parametrize("kind", [tw.TreeClassifier, tw.TreeRegressor])
+def test_validation_rows_keep_their_weights(kind, prune):
+    X, y = [[0], [1]] * 10, [0, 1] * 10
+    rows = {"X_val": [[0], [1]] + [[1]] * 5, "y_val": [0, 1] + [0] * 5}
+    assert kind("cart", prune=prune).fit(X, y, **rows).get_n_leaves() == 1
+    for weight in (0, 0.01):
+        model = kind("cart", prune=prune).fit(X, y, **rows, sample_weight_val=[1, 1] + [weight] * 5)
+        assert model.get_n_leaves() == 2
 
 
 def test_huge_regression_targets():

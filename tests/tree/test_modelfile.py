@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 import pytest
 from export.samples import CLASSES, expected, random_tree
+from tables import mixed_table
 
+import treewise as tw
 from treewise.errors import TreewiseError
 from treewise.present.formats import export
 from treewise.table.encode import Features
-from treewise.table.schema import Column
+from treewise.table.schema import Column, Schema
 from treewise.tree import modelfile, predict
 from treewise.tree.model import Model, PruningCurve
 
@@ -38,13 +40,79 @@ def test_a_model_comes_back_the_same(tmp_path, seed):
     model = sample(seed)
     modelfile.save_model(model, tmp_path / "model.json")
     loaded = modelfile.load_model(tmp_path / "model.json")
-    for field in fields(model.tree):
-        before, after = getattr(model.tree, field.name), getattr(loaded.tree, field.name)
+    for name in {"value", *(field.name for field in fields(model.tree))} - {"stored_value"}:
+        before, after = getattr(model.tree, name), getattr(loaded.tree, name)
+        if name == "schema":
+            before, after = (
+                [each.columns[at] for at in model.tree.used_features] for each in (before, after)
+            )
         if isinstance(before, np.ndarray):
             np.testing.assert_array_equal(after, before, strict=True)
         else:
             assert repr(after) == repr(before)  # repr tells 1 from 1.0 and True
     assert (loaded.settings, loaded.curve) == (model.settings, model.curve)
+
+
+def test_values_set_by_hand_and_the_whole_schema_are_kept():
+    columns = (
+        Column("risk", "category", ("low", "high"), ordered=True, gap_share=0.25),
+        Column("day of week", "category", (1, 2, 3), derived=("day", "weekday")),
+        Column("size", bounds=(-1.5, 4.0)),
+    )
+    tree = random_tree(0, columns=columns)
+    tree = replace(tree, target=replace(tree.target, positive=1)).with_values([[0.25, 0.75]] * tree.n_nodes)
+    loaded = modelfile.loads(modelfile.dumps(Model(tree, {}))).tree
+    assert (loaded.schema, loaded.target) == (tree.schema, tree.target)
+    assert loaded.collapse(loaded.depth == 1).value[-1].tolist() == [0.25, 0.75]
+
+
+@pytest.mark.parametrize(("kind", "threshold"), [("time", 9 * 3600e6), ("duration", -1.5)])
+def test_times_and_durations_are_kept(kind, threshold):
+    tree = tw.TreeClassifier("cart").fit([[0], [1]], [0, 1]).tree_
+    tree = replace(tree, schema=Schema((Column("t", kind),)), threshold=np.array([threshold, 0, 0]))
+    loaded = modelfile.loads(modelfile.dumps(Model(tree, {}))).tree
+    assert (loaded.schema, loaded.threshold[0]) == (tree.schema, threshold)
+
+
+def test_the_values_of_a_huge_tree_are_worked_out_again(monkeypatch):
+    monkeypatch.setattr(modelfile, "_MOST_DERIVED_VALUES", 0)
+    text = modelfile.dumps(model := sample())
+    assert '"value"' not in text
+    np.testing.assert_array_equal(modelfile.loads(text).tree.value, model.tree.value)
+
+
+def test_an_unknown_setting_is_not_damage(tmp_path):
+    modelfile.save_model(replace(sample(), settings={"later": 1, "algorithm": "newer"}), tmp_path / "m.json")
+    assert tw.load(tmp_path / "m.json").get_n_leaves() == sample().tree.n_leaves
+
+
+def test_format_1_settings_ask_for_no_other_pruning():
+    document = json.loads((SAVED / "format-1-classes.json").read_text(encoding="utf-8"))
+    document["settings"] |= {"confidence": 0.1, "subtree_raising": True, "validation_fraction": 0.25}
+    old = modelfile.loads(signed(document))
+    assert [name for name, value in old.settings.items() if value is not None] == ["algorithm", "confidence"]
+    again = modelfile.loads(modelfile.dumps(old))
+    assert (again.settings, again.reading) == (old.settings, {"version": 1})
+    np.testing.assert_array_equal(again.tree.value, old.tree.value)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"algorithm": "c45"}, {"algorithm": "cart", "missing": "median"}], ids=str
+)
+def test_a_column_that_no_split_tests_leaves_no_value(tmp_path, settings):
+    X, y = mixed_table(0, 200)
+    X = X.with_columns(address=pl.lit("secret street"), salary=pl.lit(987654.0))
+    model = tw.TreeClassifier(max_depth=3, **settings).fit(X, y)
+    model.model_ = replace(model.model_, reading={"units": {"salary": "secret coins", "smooth": "kg"}})
+    model.save(tmp_path / "m.json")
+    text, loaded = (tmp_path / "m.json").read_text(), tw.load(tmp_path / "m.json")
+    assert "secret" not in text and "987654" not in text and '"kg"' in text
+    for before, after in ((model, loaded), (model.pruned(leaves=3), loaded.pruned(leaves=3))):
+        np.testing.assert_array_equal(after.predict_proba(X), before.predict_proba(X))
+        np.testing.assert_array_equal(after.predict(X.to_numpy()), before.predict(X))
+        assert str(after.explain(X[:5])) == str(before.explain(X[:5]))
+        for format in ("text", "rules", "dict", "dot", "mermaid", "sql", "python", "onnx"):
+            assert after.export(format) == before.export(format), format
 
 
 def test_a_deep_tree_with_a_broken_name():
@@ -79,7 +147,7 @@ def test_layout_is_not_content():
         (lambda text: "a,b\n1,2\n", "not a Treewise model"),
         (lambda text: b"\x80\x04\x95pickle", "not a Treewise model"),
         (lambda text: "[" * 100_000, "not a Treewise model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade Treewise"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade Treewise"),
         (lambda text: text.replace("the target", "another"), "edited.*checksum"),
         (lambda text: text.replace('"weight": [', '"weight": [1'), "edited.*checksum"),
     ],

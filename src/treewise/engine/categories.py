@@ -34,13 +34,13 @@ from treewise.engine.ordering import order_by
 from treewise.engine.thresholds import MARGIN
 from treewise.jit import inline, int64, jitable, u
 
-# Every subset is tried for this many groups, and for up to _MOST_EXHAUSTED in a node that has a row
+# Every subset is tried for this many groups, and for up to _MOST_EXHAUSTIVE in a node that has a row
 # for every few subsets, so that the search stays in proportion to the rows.
-_ALWAYS_EXHAUSTED = 8
-_MOST_EXHAUSTED = 12
+_ALWAYS_EXHAUSTIVE = 8
+_MOST_EXHAUSTIVE = 12
 _MOST_ORDERS = 8
 _POWER_STEPS = 6
-_CLIMBS = 4
+_LOCAL_SEARCH_PASSES = 4
 
 
 class Sides(NamedTuple):
@@ -136,16 +136,16 @@ def _best_subset(
     # unless a limit on leaf size forbids that prefix.
     ordered = is_pair(rules) or n_present <= 2
     limited = rules.min_leaf > 1 or rules.min_cases > 0 or rules.min_weight > 0
-    few = n_groups <= _ALWAYS_EXHAUSTED or (
-        n_groups <= _MOST_EXHAUSTED and (ordered or 2**n_groups <= 8 * groups.total[0])
+    few = n_groups <= _ALWAYS_EXHAUSTIVE or (
+        n_groups <= _MOST_EXHAUSTIVE and (ordered or 2**n_groups <= 8 * groups.total[0])
     )
     if few and (limited or not ordered):
-        return _exhaust(rules, rows, groups, n_groups, terms, parent, slack)
+        return _try_every_subset(rules, rows, groups, n_groups, terms, parent, slack)
     # Otherwise try a few orders: along the groups' first principal component, then by single classes,
-    # as many as the node has rows to pay for.
-    affordable = max(int64(min(groups.total[0] / groups.first_cell[u(n_groups)], _MOST_ORDERS)), 1)
+    # more of them in a node with more rows.
+    n_orders = max(int64(min(groups.total[0] / groups.first_cell[u(n_groups)], _MOST_ORDERS)), 1)
     best, slot = -inf, AMOUNT if is_pair(rules) else heaviest
-    for attempt in range(1 if ordered else 1 + min(n_present, affordable)):
+    for attempt in range(1 if ordered else 1 + min(n_present, n_orders)):
         while attempt > 1:
             slot = slot % (len(groups.total) - 1) + 1
             if groups.total[u(slot)] > 0:
@@ -155,7 +155,7 @@ def _best_subset(
         _project(groups, n_groups, 0 if ordered or attempt else _POWER_STEPS)
         gain = _best_prefix(rules, rows, groups, n_groups, terms, parent, slack)
         if gain > -inf and (limited or not ordered):
-            gain = _climb(rules, rows, groups, n_groups, terms, parent, gain, slack)
+            gain = _local_search(rules, rows, groups, n_groups, terms, parent, gain, slack)
         if gain > best + slack:
             best = gain
             for group in range(n_groups):
@@ -230,7 +230,7 @@ def _gain(
 
 
 @inline
-def _exhaust(
+def _try_every_subset(
     rules: Rules, rows: Rows, groups: Groups, n_groups: int, terms: float, parent: float, slack: float
 ) -> float:
     """Try every subset, in Gray-code order so that each differs from the last by one group."""
@@ -267,7 +267,7 @@ def _best_prefix(
 
 
 @inline
-def _climb(
+def _local_search(
     rules: Rules,
     rows: Rows,
     groups: Groups,
@@ -282,7 +282,7 @@ def _climb(
     for group in range(n_groups):
         if groups.trial[u(group)]:
             sides = _move(rules, rows, groups, sides, group, 1)
-    for _ in range(_CLIMBS):
+    for _ in range(_LOCAL_SEARCH_PASSES):
         before = best
         for group in range(n_groups):
             sign = 1 - 2 * int64(groups.trial[u(group)])

@@ -30,7 +30,6 @@ from treewise.engine.layout import (
 )
 from treewise.jit import inline, int64, u
 
-# C4.5 lets a split fall this far short of the average gain.
 AVERAGE_SLACK = 1e-3
 
 
@@ -52,9 +51,7 @@ def choose(
     for position in range(len(level.open)):
         node = level.nodes[u(level.open[u(position)])]
         slack = tolerance(rules, node)
-        feature = _best_column(rules, findings, position, node, averaged, rules.must_gain)
-        if feature < 0 and node[WEIGHT] >= rules.always_split_weight:
-            feature = _best_column(rules, findings, position, node, averaged, False)
+        feature, _ = best_column(rules, findings, position, node, averaged)
         if feature < 0:
             node[STOP] = NO_SPLIT
         elif findings[GAIN, u(feature), u(position)] < least_gain - slack:
@@ -65,6 +62,17 @@ def choose(
             node[N_CHILDREN] = n_branches[u(feature)] + node[SPLIT_DETAIL] if n_branches[u(feature)] else 2
         first_child[u(position + 1)] = first_child[u(position)] + int64(node[N_CHILDREN])
     return int64(first_child[len(level.open)])
+
+
+@inline
+def best_column(
+    rules: Rules, findings: Floats, position: int, node: Floats, averaged: Ints
+) -> tuple[int, bool]:
+    """The winning column or -1, and whether a split had to gain more than its penalty to win."""
+    feature = _best_column(rules, findings, position, node, averaged, rules.must_gain)
+    if feature < 0 and node[WEIGHT] >= rules.always_split_weight:
+        return _best_column(rules, findings, position, node, averaged, False), False
+    return feature, rules.must_gain
 
 
 @inline
@@ -94,21 +102,40 @@ def _best_ratio(
     findings: Floats, position: int, weight: float, averaged: Ints, must_gain: bool, slack: float
 ) -> int:
     """The first column with the best gain ratio, among those with at least average gain."""
-    total, count = 0.0, 0
+    least = least_for_ratio(average_merit(findings, position, averaged, must_gain, slack), weight)
+    best, best_feature = 0.0 if must_gain else -inf, -1
     for feature in range(findings.shape[1]):
         merit = findings[MERIT, u(feature), u(position)]
-        # A threshold whose penalty exceeds its gain is no candidate; a category that gains nothing is.
-        penalised_away = merit <= slack and findings[GAIN, u(feature), u(position)] > merit
-        if merit > -inf and averaged[u(feature)] and not (must_gain and penalised_away):
-            total, count = total + merit, count + 1
-    best, best_feature = 0.0 if must_gain else -inf, -1
-    for feature in range(findings.shape[1] if count else 0):
-        merit = findings[MERIT, u(feature), u(position)]
-        if merit >= total / count - AVERAGE_SLACK * weight:
+        if merit >= least:
             split_info = findings[SPLIT_INFO, u(feature), u(position)]
             if split_info > 0 and (merit - slack) / split_info > best:
                 best, best_feature = merit / split_info, feature
     return best_feature
+
+
+@inline
+def average_merit(findings: Floats, position: int, averaged: Ints, must_gain: bool, slack: float) -> float:
+    """Infinite where no column counts, so that none reaches it."""
+    total, count = 0.0, 0
+    for feature in range(findings.shape[1]):
+        if averaged[u(feature)] and is_candidate(findings, feature, position, must_gain, slack):
+            total, count = total + findings[MERIT, u(feature), u(position)], count + 1
+    return total / count if count else inf
+
+
+@inline
+def is_candidate(findings: Floats, feature: int, position: int, must_gain: bool, slack: float) -> bool:
+    """A threshold whose penalty exceeds its gain is no candidate; a category that gains nothing is."""
+    merit = float(findings[MERIT, u(feature), u(position)])
+    return merit > -inf and not (
+        must_gain and merit <= slack and findings[GAIN, u(feature), u(position)] > merit
+    )
+
+
+@inline
+def least_for_ratio(average: float, weight: float) -> float:
+    """C4.5 lets a split fall a little short of the average gain."""
+    return average - AVERAGE_SLACK * weight
 
 
 @budget.kernel
@@ -135,6 +162,6 @@ def _reason_to_stop(rules: Rules, node: Floats, may_deepen: bool) -> int:
         or node[WEIGHT] < 2 * rules.min_cases - WEIGHT_SLACK
     ):
         return TOO_SMALL
-    if node[ROWS] < 1 and not rules.min_cases:  # slivers of shared rows could be split almost for ever
+    if node[ROWS] < 1 and not rules.min_cases:  # small parts of shared rows could be split almost for ever
         return TOO_SMALL
     return OPEN if may_deepen else TOO_DEEP

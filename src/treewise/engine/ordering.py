@@ -8,7 +8,7 @@ from treewise.jit import inline, int64, jitable, u
 def order_by(keys: Floats, order: Ints, ends: Ints) -> None:
     """Write the positions of `keys`, smallest first, into `order`. `ends` is scratch.
 
-    They are dealt into as many equal ranges as there are keys, which leaves little to compare.
+    They are sorted into as many equal ranges as there are keys, which leaves little to compare.
     """
     size, lowest, highest = len(keys), keys[0], keys[0]
     for item in range(size):

@@ -1,4 +1,4 @@
-"""A set of columns that can propose splits and apply them: the engine's one seam.
+"""A *shard* is a set of columns that can propose splits and apply them.
 
 A thread holds one, and so does a cluster worker.
 """

@@ -1,8 +1,8 @@
 """The best threshold on one number column at one node.
 
 Every threshold is a candidate, but most are ruled out a block at a time: one quick pass sums each
-block, and only the blocks whose best possible gain could win are walked entry by entry. A block is
-stretched to the end of its last value, and that stretch holds no threshold, so it is never walked.
+block, and only the blocks whose best possible gain could win are scanned entry by entry. A block is
+extended to the end of its last value. That extension holds no threshold, so it is never scanned.
 """
 
 from math import inf, log2, sqrt
@@ -50,7 +50,7 @@ SCRATCH_ROWS = _ENDS + MAX_BLOCKS
 # A search gives up on gains this many tolerances below the best known. The margin is wide, so that
 # which near-ties it sees does not depend on which other columns share its thread.
 MARGIN = 1000.0
-_WALKED_WHOLE = 64
+_SCANNED_WHOLE = 64
 
 
 @inline
@@ -159,7 +159,7 @@ def _sweep(
     """The best gain above `floor`, its cut (or -1) and its left weight. The left starts as `_PREFIX`."""
     parent = purity(rules, rows, terms, total[0])
     size, n_blocks, high = last - start, 0, start
-    if size > max(_WALKED_WHOLE, 4 * rules.n_classes) and rules.n_classes:
+    if size > max(_SCANNED_WHOLE, 4 * rules.n_classes) and rules.n_classes:
         size = max(int64(sqrt(size)) // 16 * 16, 16, 2 * rules.n_classes, size // MAX_BLOCKS + 1)
         while high < last:
             low, high, gain = high, min(high + size, last), -inf
@@ -183,7 +183,7 @@ def _sweep(
             and rank_at(rows, column, low) != rank_at(rows, column, high - 1)
             and _bound(rules, rows, left, after, total, parent, floor) >= floor
         ):
-            gain, cut, weight = _walk(
+            gain, cut, weight = _scan(
                 rules, rows, column, low, min(low + size, high), first, left, total, mean, terms, floor, slack
             )
             if cut >= 0:
@@ -226,7 +226,7 @@ def _bound(
 
 
 @inline
-def _walk(
+def _scan(
     rules: Rules,
     rows: Rows,
     column: Ints,

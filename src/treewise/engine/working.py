@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from treewise.arrays import Bools, Floats, Ints
-from treewise.engine import layout
+from treewise.engine import choosing, layout
 from treewise.engine.assemble import Allowance, Grown, assemble
 from treewise.engine.best_first import LEAF_LIMIT
-from treewise.engine.choosing import AVERAGE_SLACK
 from treewise.engine.criteria import tolerance
 from treewise.engine.grower import describe_columns, grow, grow_within
 from treewise.engine.layout import Level, Rules
@@ -41,7 +40,7 @@ class Search:
     average_gain: float | None  # of C4.5's test
     averaged: Bools
     below_average: Bools
-    best: Ints  # the columns that tie for first place
+    best: Ints  # the winning column, then those that tie with it
     stumps: dict[int, Tree]  # for the leading columns: this node, split on that column alone
 
 
@@ -66,7 +65,7 @@ class Growth:
             n_branches, averaged = describe_columns(self.source.schema, self.rules, root_weight)
             for position in np.flatnonzero(np.isin(first + level.open, wanted)):
                 index, figures = int(level.open[position]), findings[:, :, position]
-                search = _rank(self.rules, level.nodes[index], figures, averaged > 0)
+                search = _rank(self.rules, level.nodes[index], figures, averaged)
                 for feature in _leaders(search)[:most_stumps].tolist():
                     node = _split_on(level.nodes[index], feature, figures, n_branches[feature])
                     search.stumps[feature] = self._stump(shards, node, level.start[position : position + 2])
@@ -117,26 +116,35 @@ def stop_reason(grown: Grown, rules: Rules, node: int, search: Search | None) ->
     return reason
 
 
-def _rank(rules: layout.Rules, node: Floats, figures: Floats, may_average: Bools) -> Search:
-    """Spell out what `choosing.choose` weighed."""
-    weight = node[layout.WEIGHT]
-    slack = tolerance(rules, node) / weight
-    figures = np.where(figures[layout.MERIT] > -np.inf, figures, np.nan) / weight
+def _rank(rules: Rules, node: Floats, figures: Floats, may_average: Ints) -> Search:
+    """The choice that `choosing` makes from these findings, with its figures for one unit of weight."""
+    findings, weight, slack = figures[:, :, None], node[layout.WEIGHT], tolerance(rules, node)
+    winner, must_gain = choosing.best_column(rules, findings, 0, node, may_average)
+    averaged, average, least = np.zeros(len(may_average), bool), np.inf, -np.inf
+    if rules.gain_ratio:
+        for feature in np.flatnonzero(may_average).tolist():
+            averaged[feature] = choosing.is_candidate(findings, feature, 0, must_gain, slack)
+        average = choosing.average_merit(findings, 0, may_average, must_gain, slack)
+        least = choosing.least_for_ratio(average, weight) if averaged.any() else least
+
+    figures = np.where(figures[layout.MERIT] > -np.inf, figures, np.nan)
     merit, gain, split_info = figures[[layout.MERIT, layout.GAIN, layout.SPLIT_INFO]]
-    penalty = np.where(gain - merit <= slack, 0.0, gain - merit)
-    always_split = weight >= rules.always_split_weight and not (merit > slack).any()
-    gains_nothing = (merit <= slack) & (rules.must_gain and not always_split)
-    averaged = may_average & ~np.isnan(merit) & ~(gains_nothing & (penalty > 0)) & rules.gain_ratio
-    average = float(merit[averaged].mean()) if averaged.any() else None
-    below_average = merit < (-np.inf if average is None else average - AVERAGE_SLACK)
-    divisor = np.where(split_info > 0, split_info, np.nan) if rules.gain_ratio else 1.0
+    gains_nothing, below_average = (merit <= slack) & must_gain, merit < least
+    divisor = np.where(split_info > 0, split_info, np.nan) if rules.gain_ratio else weight
     score = np.where(np.abs(merit) <= slack, 0.0, merit) / divisor
-    running = ~(np.isnan(score) | gains_nothing | below_average)
-    if rules.gain_ratio and average is None:
-        running[:] = False
-    best = np.flatnonzero(running & (score + slack / divisor >= score[running].max(initial=-np.inf)))
-    gain = np.where(gain <= slack, 0.0, gain)
-    return Search(gain, penalty, split_info, score, gains_nothing, average, averaged, below_average, best, {})
+    is_best = (score + slack / divisor >= score[winner]) & ~(gains_nothing | below_average)
+    return Search(
+        gain=np.where(gain <= slack, 0.0, gain) / weight,
+        penalty=np.where(gain - merit <= slack, 0.0, gain - merit) / weight,
+        split_info=split_info / weight,
+        score=score,
+        gains_nothing=gains_nothing,
+        average_gain=float(average / weight) if averaged.any() else None,
+        averaged=averaged,
+        below_average=below_average,
+        best=np.flatnonzero(is_best & (np.arange(len(score)) >= winner) & (winner >= 0)),
+        stumps={},
+    )
 
 
 def _leaders(search: Search) -> Ints:

@@ -1,7 +1,6 @@
 """Turn a fitted scikit-learn tree into a Treewise model that predicts the same."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -161,7 +160,7 @@ def _class_weights(shares: Floats, weight: Floats) -> Floats:
 def _with_labels(tree: Tree, labels: Ints) -> Tree:
     """scikit-learn lets rounding noise decide between two classes. Widen such a lead beyond TIE."""
     nodes = np.flatnonzero(tree.label != labels)
-    totals = tree.totals.copy()
-    totals[nodes] *= 1 - 2 * TIE
-    totals[nodes, labels[nodes]] += 2 * TIE * tree.weight[nodes]
-    return replace(tree, totals=totals)
+    value = tree.value.copy()
+    value[nodes] *= 1 - 2 * TIE
+    value[nodes, labels[nodes]] += 2 * TIE
+    return tree.with_values(value) if len(nodes) else tree

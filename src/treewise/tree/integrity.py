@@ -13,7 +13,15 @@ from treewise.tree.nodes import BLEND, Split, Tree
 
 # Above anything that training allows, and low enough that sums and products stay finite.
 _LARGEST = 1e152
-_DATE_UNITS = {"date": timedelta(days=1), "datetime": timedelta(microseconds=1)}
+_DAY, _MICROSECOND = timedelta(days=1), timedelta(microseconds=1)
+# For each kind that is decoded as a date or a time: its least encoded value, and the first beyond it.
+_RANGES = {
+    "date": ((datetime.min - EPOCH) // _DAY, (datetime.max - EPOCH) // _DAY + 1),
+    # As a float, the last moment of 9999 rounds up by less than 100.
+    "datetime": ((datetime.min - EPOCH) // _MICROSECOND, (datetime.max - EPOCH) // _MICROSECOND + 100),
+    "time": (0, _DAY // _MICROSECOND),
+    "duration": (timedelta.min.total_seconds(), timedelta.max.total_seconds()),
+}
 
 
 class Damage(Exception):
@@ -42,9 +50,16 @@ def _check_schema(tree: Tree) -> None:
     names = tree.schema.names
     require(0 < len(names) == len(set(names)), "the columns' names are absent or repeated")
     _check_values(tree.classes, "the classes")
+    require(tree.target.positive in (None, *range(len(tree.classes))), "the positive class does not exist")
     for column in tree.schema.columns:
         require(column.is_category or not column.categories, f"{column.name!r} cannot have categories")
-        _check_values(column.categories, f"the categories of {column.name!r}")
+        categories = tuple(sorted(column.categories)) if column.ordered else column.categories
+        _check_values(categories, f"the categories of {column.name!r}")
+        require(0 <= (column.gap_share or 0) <= 1, "a share of gaps is out of range")
+        if column.bounds is not None:
+            require(
+                len(column.bounds) == 2 and -inf < column.bounds[0] <= column.bounds[1] < inf, "bad bounds"
+            )
         if column.fill is not None:
             _check_encoded(column, np.array([column.fill]), "fill")
     require(tree.loss.task == tree.target.task, "the loss does not suit the target")
@@ -62,8 +77,8 @@ def _check_encoded(column: Column, values: Floats, what: str) -> None:
     valid = np.isfinite(values)
     if column.is_category:
         valid &= (values >= 0) & (values < len(column.categories)) & (values == np.rint(values))
-    elif unit := _DATE_UNITS.get(column.kind):
-        valid &= (values >= (datetime.min - EPOCH) // unit) & (values < (datetime.max - EPOCH) // unit + 1)
+    elif limits := _RANGES.get(column.kind):
+        valid &= (values >= limits[0]) & (values < limits[1])
     require(valid, f"a {what} is not a value that {column.name!r} can hold")
 
 
@@ -104,7 +119,7 @@ def _check_splits(tree: Tree) -> None:
         "a bad threshold",
     )
     for feature in tree.used_features:
-        if columns[feature].kind in _DATE_UNITS:
+        if columns[feature].kind in _RANGES:
             _check_encoded(columns[feature], tree.threshold[tree.feature == feature], "threshold")
 
 
@@ -135,6 +150,10 @@ def _check_figures(tree: Tree) -> None:
     if not tree.is_regression:
         sums_match = np.isclose(tree.totals.sum(axis=1), tree.weight, rtol=1e-6, atol=0)
         require((tree.totals >= 0).all(axis=1) & sums_match, "the class weights do not add up to 'weight'")
+    if (value := tree.stored_value) is not None:
+        require(np.abs(value) < _LARGEST, "'value' is too large")
+        is_shares = (value >= 0).all(axis=1) & np.isclose(value.sum(axis=1), 1)
+        require(tree.is_regression or is_shares.all(), "'value' does not hold probabilities")
     if tree.costs is not None:
         require((tree.costs >= 0) & (tree.costs < np.inf) & tree.costs.any(), "the costs are out of range")
 

@@ -26,7 +26,7 @@ class Model:
     tree: Tree
     settings: dict[str, Any]  # the estimator's parameters, by name, as plain JSON values
     curve: PruningCurve | None = None
-    reading: dict[str, Any] | None = None  # how the training file was written: see table.read.style
+    reading: dict[str, Any] | None = None  # how the training file was written: see files.style
 
 
 def model_of(subject: Any) -> Model:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
@@ -12,14 +12,14 @@ import numpy as np
 from treewise.arrays import Array
 from treewise.errors import TreewiseError
 from treewise.output import write_atomic
-from treewise.table.schema import Column, Kind, Schema, Target, Value
+from treewise.table.schema import CalendarPart, Column, Kind, Schema, Target, Value
 from treewise.tree.integrity import Damage, check_curve, check_tree, require
-from treewise.tree.loss import LOSSES
+from treewise.tree.loss import LOSSES, Loss
 from treewise.tree.model import Model, PruningCurve, model_of
 from treewise.tree.nodes import Tree
 
 FORMAT = "treewise-model"
-VERSION = 1
+VERSION = 2
 
 _WHOLE_ARRAYS = (
     "split",
@@ -31,6 +31,8 @@ _WHOLE_ARRAYS = (
     "listed_branch",
 )
 _ARRAYS = (*_WHOLE_ARRAYS, "threshold", "rows", "weight", "totals", "impurity")
+# Beyond this many numbers, values that follow from the statistics are not written out as well.
+_MOST_DERIVED_VALUES = 1_000_000
 _NULL = type(None)
 _NUMBER = (int, float)
 
@@ -51,25 +53,25 @@ def dumps(model: Model) -> str:
     """The file's text, with a line for each column and each array."""
     model = model_of(model)
     tree = model.tree
+    tested = {tree.schema.names[feature] for feature in tree.used_features}
     head = {
         "format": FORMAT,
         "version": VERSION,
-        "target": {"name": tree.target.name, "classes": tree.classes},
+        "target": asdict(tree.target),
         "named": tree.schema.named,
-        "columns": [
-            {key: getattr(column, key) for key in ("name", "kind", "categories", "fill")}
-            for column in tree.schema.columns
-        ],
+        "columns": [_column_entry(column, column.name in tested) for column in tree.schema.columns],
         "settings": model.settings,
-        "criterion": tree.criterion,
+        "loss": {"name": tree.loss.name, **asdict(tree.loss)},
         "shrinkage": float(tree.shrinkage),
         "costs": None if tree.costs is None else tree.costs.ravel().tolist(),
         "curve": model.curve and asdict(model.curve),
-        "reading": model.reading,
+        "reading": model.reading and _reading_entry(model.reading, tree, tested),
     }
     # The checksum is of what a reader will see, where every key has become text.
     head = json.loads(_json(head))
     arrays = {name: getattr(tree, name).ravel() for name in _ARRAYS}
+    if tree.stored_value is not None or tree.totals.size <= _MOST_DERIVED_VALUES:
+        arrays["value"] = tree.value.ravel()
     members = {key: _json(value) for key, value in head.items()}
     members["columns"] = "[\n  " + ",\n  ".join(map(_json, head["columns"])) + "\n ]"
     members["tree"] = (
@@ -78,6 +80,25 @@ def dumps(model: Model) -> str:
     members["checksum"] = _json(checksum(head, arrays))
     text = "{\n" + ",\n".join(f' "{key}": {value}' for key, value in members.items()) + "\n}\n"
     return text.encode(errors="backslashreplace").decode()  # a lone surrogate becomes its JSON escape
+
+
+def _column_entry(column: Column, is_tested: bool) -> dict[str, Any]:
+    """Files get sent to other people, so a column that no split tests keeps only its name and kind."""
+    entry = {"name": column.name, "kind": column.kind}
+    for field in fields(column) if is_tested else ():
+        if (value := getattr(column, field.name)) != field.default:
+            entry[field.name] = value
+    return entry | ({"derived": column.derived} if column.derived else {})
+
+
+def _reading_entry(reading: dict[str, Any], tree: Tree, tested: set[str]) -> dict[str, Any]:
+    """What it holds by column may quote cells, so only the columns that prediction reads are kept."""
+    dates = {column.derived[0] for column in tree.schema.columns if column.derived and column.name in tested}
+    kept = tested | dates | {tree.target.name}
+    return {
+        key: {name: value[name] for name in value if name in kept} if isinstance(value, dict) else value
+        for key, value in reading.items()
+    }
 
 
 def _json(value: Any) -> str:
@@ -108,13 +129,15 @@ def loads(data: str | bytes, source: str = "This") -> Model:
                 f"{source} is in model format {version}, and this Treewise reads up to format {VERSION}. "
                 "Upgrade Treewise to load it."
             )
-        require(version == VERSION, f"there is no format {version}")
+        require(version > 0, f"there is no format {version}")
         nodes = _member(document, "tree", dict)
-        require(nodes.keys() == set(_ARRAYS), "'tree' does not have the expected arrays")
-        arrays = {name: _numbers(nodes, name, whole=name in _WHOLE_ARRAYS) for name in _ARRAYS}
+        require(nodes.keys() - {"value"} == set(_ARRAYS), "'tree' does not have the expected arrays")
+        arrays = {name: _numbers(nodes, name, whole=name in _WHOLE_ARRAYS) for name in nodes}
         head = {key: value for key, value in document.items() if key not in ("tree", "checksum")}
         require(document.get("checksum") == checksum(head, arrays), "its content does not match its checksum")
-        return Model(_tree(head, arrays), _member(head, "settings", dict), _curve(head), head.get("reading"))
+        head = _from_format_1(head) if version == 1 else head
+        reading = _member(head, "reading", dict, _NULL)
+        return Model(_tree(head, arrays), _member(head, "settings", dict), _curve(head), reading)
     except (Damage, OverflowError, RecursionError) as error:
         raise TreewiseError(
             f"{source} has been edited or damaged: {error}. Use the original file, or train the model again."
@@ -135,6 +158,22 @@ def _parse(data: str | bytes, source: str) -> dict[str, Any]:
             f"{source} is not a Treewise model file. Use one that `treewise train` or `save` wrote."
         )
     return document
+
+
+def _from_format_1(head: dict[str, Any]) -> dict[str, Any]:
+    # Format 1 wrote these defaults out. As given settings they would switch on their pruning methods.
+    usual = {"confidence": 0.25, "subtree_raising": True, "validation_fraction": 0.25}
+    settings = _member(head, "settings", dict)
+    return head | {
+        "loss": {"name": _member(head, "criterion", str)},
+        "settings": settings | {name: None for name in usual if settings.get(name) == usual[name]},
+        # The version tells the reader to take later files as it did when the model was trained.
+        "reading": (_optional(head, "reading", dict) or {}) | {"version": 1},
+    }
+
+
+def _optional(holder: dict[str, Any], key: str, *types: type) -> Any:
+    return _member(holder, key, *types, _NULL) if key in holder else None
 
 
 def _member(holder: Any, key: str, *types: type) -> Any:
@@ -159,28 +198,48 @@ def _values(holder: Any, key: str) -> tuple[Value, ...]:
 
 
 def _column(entry: Any) -> Column:
-    kind, fill = _member(entry, "kind", str), _member(entry, "fill", *_NUMBER, _NULL)
+    name, kind = _member(entry, "name", str), _member(entry, "kind", str)
     require(kind in get_args(Kind), "a column is of an unknown kind")
-    name, categories = _member(entry, "name", str), _values(entry, "categories")
-    return Column(name, kind, categories, None if fill is None else float(fill))
+    found: dict[str, Any] = {"categories": _values(entry, "categories") if "categories" in entry else ()}
+    for field in fields(Column):
+        if field.default is False:
+            found[field.name] = bool(_optional(entry, field.name, bool))
+    for key in ("fill", "gap_share"):
+        found[key] = None if (number := _optional(entry, key, *_NUMBER)) is None else float(number)
+    if _optional(entry, "bounds", list) is not None:
+        found["bounds"] = tuple(_numbers(entry, "bounds").tolist())
+    if (derived := _optional(entry, "derived", list)) is not None:
+        is_pair = list(map(type, derived)) == [str, str]
+        require(is_pair and derived[1] in get_args(CalendarPart), "a column is derived in an unknown way")
+        found["derived"] = tuple(derived)
+    return Column(name, kind, **found)
+
+
+def _loss(entry: dict[str, Any]) -> Loss:
+    require(_member(entry, "name", str) in LOSSES, "the loss is unknown")
+    loss = LOSSES[entry["name"]]
+    return replace(loss, **{field.name: _member(entry, field.name, *_NUMBER) for field in fields(loss)})
 
 
 def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
     about_target = _member(head, "target", dict)
-    target = Target(_member(about_target, "name", str), _values(about_target, "classes"))
-    require(_member(head, "criterion", str) in LOSSES, "the loss is unknown")
+    name, positive = _member(about_target, "name", str), _optional(about_target, "positive", int)
+    target = Target(name, _values(about_target, "classes"), positive)
     width, costs = max(len(target.classes), 1), None
-    require(len(arrays["totals"]) == len(arrays["split"]) * width, "'totals' has the wrong length")
+    for name in arrays.keys() & {"totals", "value"}:
+        require(len(arrays[name]) == len(arrays["split"]) * width, f"{name!r} has the wrong length")
+        arrays[name] = arrays[name].reshape(-1, width)
     if _member(head, "costs", list, _NULL) is not None:
         require(target.classes and len(head["costs"]) == width**2, "'costs' has the wrong length")
         costs = _numbers(head, "costs").reshape(width, width)
     tree = Tree(
         schema=Schema(tuple(map(_column, _member(head, "columns", list))), _member(head, "named", bool)),
         target=target,
-        loss=LOSSES[_member(head, "criterion", str)],
+        loss=_loss(_member(head, "loss", dict)),
         shrinkage=float(_member(head, "shrinkage", *_NUMBER)),
         costs=costs,
-        **(arrays | {"totals": arrays["totals"].reshape(-1, width)}),
+        stored_value=arrays.pop("value", None),
+        **arrays,
     )
     check_tree(tree)
     return tree

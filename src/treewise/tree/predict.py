@@ -72,10 +72,10 @@ def apply(tree: Tree, features: Features, n_jobs: int | None = None) -> Ints:
 
 
 def visits(tree: Tree, features: Features, n_jobs: int | None = None) -> Iterator[Visits]:
-    """Every leaf that each row reaches, in batches: first the whole rows, then the blended ones."""
+    """Every leaf that each row reaches, in batches: first the rows with one leaf, then the blended ones."""
     reached = stops(tree, features, n_jobs)
-    whole = np.flatnonzero(tree.n_children[reached] == 0)
-    yield Visits(whole, reached[whole], np.ones(len(whole)))
+    at_leaf = np.flatnonzero(tree.n_children[reached] == 0)
+    yield Visits(at_leaf, reached[at_leaf], np.ones(len(at_leaf)))
     yield from _spread(tree, features, reached)
 
 

@@ -9,7 +9,7 @@ from treewise.jit import Budget, inline, int64, u
 
 budget = Budget()
 
-# `limit` is the threshold. A leaf is its own child and has no value above its limit, so rows rest there.
+# `limit` is the threshold. A leaf is its own child and has no value above its limit, so rows stay there.
 STEP = np.dtype([("limit", "f8"), ("child", "i4"), ("slot", "i4")], align=True)
 # Rows walk in groups, a step each in turn, so that the processor overlaps their cache misses.
 GROUP = 128

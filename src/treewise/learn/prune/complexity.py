@@ -96,7 +96,7 @@ def weakest_links(tree: Tree, risk: Floats) -> Floats:
     added, alpha = np.maximum(tree.n_children - 1.0, 0), np.empty(tree.n_nodes)
     links.budget.spend(2 * tree.n_nodes)
     heaps = np.full((3, tree.n_nodes), -1, np.int64)
-    links.collapse_prices(np.array(tree.parent, np.int64), saving, added, alpha, heaps)
+    links.collapse_alphas(np.array(tree.parent, np.int64), saving, added, alpha, heaps)
     return alpha
 
 

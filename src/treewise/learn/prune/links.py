@@ -1,4 +1,8 @@
-"""The kernel of cost-complexity pruning: the price of a leaf at which each split stops paying."""
+"""The kernel of cost-complexity pruning.
+
+A subtree scores `risk + alpha x leaves`. A split that lowers the risk by 0.06 and adds two leaves
+improves that score only while alpha is below 0.03, so that is the alpha at which it collapses.
+"""
 
 from math import inf
 
@@ -9,12 +13,12 @@ budget = Budget()
 
 
 @budget.kernel
-def collapse_prices(parent: Ints, saving: Floats, added: Floats, alpha: Floats, links: Ints) -> None:
-    """Write into `alpha` the price per leaf at which each node becomes a leaf or goes.
+def collapse_alphas(parent: Ints, saving: Floats, added: Floats, alpha: Floats, links: Ints) -> None:
+    """Write into `alpha` the alpha at which each node becomes a leaf or goes.
 
-    A split lowers the risk by `saving` and adds `added` leaves (0 at a leaf). Bottom up, it takes in
-    the descendants that pay better than it does, since those fall with it. The rest wait in a skew
-    heap, best first, which passes to the parent. `links` is (3, nodes) of -1.
+    A split lowers the risk by `saving` and adds `added` leaves (0 at a leaf). Bottom up, it is merged
+    with each descendant that saves more for each leaf, since both are cut at one alpha. The rest stay in a
+    skew heap, highest alpha first, which passes to the parent. `links` is (3, nodes) of -1.
     """
     heap, left, right = links[0], links[1], links[2]
     for node in range(len(parent) - 1, -1, -1):
