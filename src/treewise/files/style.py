@@ -23,6 +23,8 @@ class Style:
     unused: Sequence[str] = ()
     # By column: the unit or currency written beside its numbers.
     units: Mapping[str, str] = field(default_factory=dict)
+    # 1 where the model was first saved in format 1.
+    version: int = 2
 
     @staticmethod
     def given(options: ReadOptions, columns: Sequence[str]) -> "Style":

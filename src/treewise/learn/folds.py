@@ -46,7 +46,7 @@ def held_out(data: Dataset, share: float, random_state: Any) -> Fold:
 def folds_with_weight(data: Dataset, cv: Any) -> list[Fold]:
     """A user's own folds, which number every row of `data`, as folds of `data.with_weight()`."""
     kept = np.ones(len(data), bool) if data.weights is None else data.weights > 0
-    position = np.cumsum(kept) - 1
+    position: Ints = np.cumsum(kept, dtype=np.int64) - 1
     folds = [
         (position[train[kept[train]]], position[test[kept[test]]])
         for train, test in folds_of(data, cv, None)

@@ -28,7 +28,7 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
         "cart": ("gini", "subset", "learn", "none", 0, 0, "best"),
     }.items()
 }
-_EVERY_ALGORITHM = {"confidence": 0.25, "subtree_raising": True, "validation_fraction": 0.25}
+_EVERY_ALGORITHM: dict[str, Any] = {"confidence": 0.25, "subtree_raising": True, "validation_fraction": 0.25}
 # The loss that each criterion measures.
 CRITERIA = {
     "entropy": "entropy",
