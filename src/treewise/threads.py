@@ -1,17 +1,54 @@
 """The threads that kernels run on, and how many of them a job may use."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from treewise.errors import TreewiseError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _lock = threading.Lock()
 _busy = 0
+# A forked process has none of its parent's threads. If Polars had started its own, it waits for them forever.
+_polars_started = _polars_lost = False
+
+
+def _before_fork() -> None:
+    global _polars_started
+    if "polars" in sys.modules and not _polars_started:
+        names = []
+        for path in Path("/proc/self/task").glob("*/comm"):
+            with suppress(OSError):
+                names.append(path.read_bytes())
+        _polars_started = not names or any(name.startswith((b"polars-", b"async-exec")) for name in names)
+
+
+def _after_fork() -> None:
+    global _lock, _busy, _polars_lost
+    _lock, _busy, _polars_lost = threading.Lock(), 0, _polars_started
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
+
+
+def polars_would_hang() -> bool:
+    return _polars_lost
+
+
+def refuse_forked_polars() -> None:
+    if _polars_lost:
+        raise TreewiseError(
+            "This needs Polars, which hangs in a process that was forked after Polars had been used. "
+            'Start the workers with multiprocessing.get_context("spawn"), or with joblib.'
+        )
 
 
 def usable_cores() -> int:

@@ -1,16 +1,16 @@
 """What a worker does with the columns that it holds. It encodes one when asked, and keeps no copy."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from dask.sizeof import sizeof
 
 from treewise.arrays import Array, Ints
 from treewise.cluster.wire import PackedRows
+from treewise.table.cells import Cells
 from treewise.table.conform import conform
-from treewise.table.encode import Features, encode_column, sorted_categories
-from treewise.table.frames import Cells
+from treewise.table.encode import Features, encode_column, learn_column
 from treewise.table.schema import Column, Schema
 
 R = TypeVar("R")
@@ -28,13 +28,11 @@ def _size_of_features(features: Features) -> int:
 
 
 def _taken(cells: Cells, rows: Ints | None) -> Cells:
-    return cells if rows is None else replace(cells, data=cells.data[rows])
+    return cells if rows is None else cells.take(rows)
 
 
 def learn(cells: Cells, rows: Ints | None, name: str, as_category: bool) -> Column:
-    if as_category or cells.kind == "category":
-        return Column(name, "category", sorted_categories(_taken(cells, rows), name)[0])
-    return Column(name, cells.kind)
+    return learn_column(_taken(cells, rows), name, as_category)[0]
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ from treewise.cluster.parts import Parts, PredictedParts
 from treewise.cluster.pool import WorkerPool
 from treewise.cluster.table import HeldTable, check_room
 from treewise.errors import TreewiseError
+from treewise.table.cells import Cells, cells_of
 from treewise.table.encode import Features
-from treewise.table.frames import Cells, Frame, cells_of, is_dask, refuse_repeats
+from treewise.table.frames import Frame, is_dask, refuse_repeats
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for
 

@@ -17,7 +17,7 @@ from treewise.files.names import is_unnamed
 from treewise.files.notes import Note, NoteLog, abridged
 from treewise.files.parquet import ParquetFiles, matching_files
 from treewise.files.reading import report_on
-from treewise.table.frames import Cells, cells_of
+from treewise.table.cells import Cells, cells_of
 from treewise.table.schema import Task
 from treewise.workflow import roles
 

@@ -24,8 +24,8 @@ from treewise.cluster.pool import WorkerPool, workers_keep_dying
 from treewise.engine.grower import expected_steps
 from treewise.engine.layout import FINDING_FIELDS, Level, Move, Rules, budget
 from treewise.engine.shard import Sample, Shard
+from treewise.table.cells import Cells
 from treewise.table.encode import Features
-from treewise.table.frames import Cells
 from treewise.table.schema import Schema
 
 _MOST_REBUILDS = 3

@@ -114,16 +114,9 @@ def thresholds_between(
             cuts[splits_of[feature]] = found
     elif not source.schema.all_numbers:
         for feature, at in splits_of.items():
-            if (kind := source.schema.columns[feature].kind) != "number":
-                cuts[at] = _whole_ticks(low[at], high[at], 1 if kind == "date" else 1e6)
+            if (column := source.schema.columns[feature]).kind != "number":
+                cuts[at] = column.cuts_between(low[at], high[at])
     return np.where(on_presence, 0.0, cuts), on_presence
-
-
-def _whole_ticks(low: Floats, high: Floats, tick: float) -> Floats:
-    """Midpoints of dates or times, moved down to a whole day or second where they can be."""
-    middle = np.floor(low / 2 + high / 2)
-    rounded = middle // tick * tick
-    return np.where(rounded >= low, rounded, np.where(middle < high, middle, low))
 
 
 def route_gaps_to_fills(tree: Tree) -> Tree:

@@ -6,6 +6,7 @@ import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
 from treewise.table.encode import Features, match_categories
+from treewise.table.ranges import with_ranges
 from treewise.table.schema import Column, Schema, Value, show_value
 
 # "median", "mean" or "mode" (a category takes its mode under all three), or a constant.
@@ -16,7 +17,11 @@ def describe(
     values: Array, column: Column, rows: Ints | None, weights: Floats | None, fill: Fill | None
 ) -> Column:
     """The column as seen in `rows` alone, with the value that `fill` stands for."""
-    values = values if rows is None else values[rows]
+    if rows is not None:
+        values = values[rows]
+        column = with_ranges([column], values[:, None])[0]
+    if fill is None and not column.is_category:
+        return column
     known = ~np.isnan(values)
     values, weights = values[known].astype(np.float64), None if weights is None else weights[known]
     if not len(values):
@@ -38,7 +43,7 @@ def describe(
 
 def _ordered_fill(values: Floats, weights: Floats | None, column: Column, fill: Fill) -> float | None:
     if not isinstance(fill, str):
-        return float(fill) if column.kind == "number" else None
+        return float(fill) if column.kind in ("number", "duration") else None
     if fill == "mean":
         typical = float(np.average(values, weights=weights))
     else:
@@ -47,6 +52,8 @@ def _ordered_fill(values: Floats, weights: Floats | None, column: Column, fill: 
         below = np.cumsum(totals)
         middle = [below.searchsorted(below[-1] / 2, "left"), below.searchsorted(below[-1] / 2, "right")]
         typical = float(distinct[np.argmax(totals)] if fill == "mode" else (distinct[middle] / 2).sum())
+    if column.kind == "duration":
+        return typical if typical in values else round(typical, 6)
     if column.kind != "number":
         return float(np.floor(typical))
     return typical if typical in values else float(f"{typical:.15g}")

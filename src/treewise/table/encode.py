@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import datetime, time
 from functools import lru_cache
 from itertools import compress
 from typing import Any
@@ -14,7 +14,9 @@ import numpy as np
 from treewise import limits
 from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError, suggestion
-from treewise.table.frames import Cells, Frame, cells_of, occurring, refuse_repeats
+from treewise.table.cells import EXACT_INTEGERS, Cells, as_number, cells_of, plain
+from treewise.table.frames import Frame, refuse_repeats
+from treewise.table.ranges import with_ranges
 from treewise.table.schema import Column, Kind, Schema, Value, show_value
 
 Categorical = str | Iterable[str | int | bool] | None
@@ -73,17 +75,23 @@ def encode_training(table: Any, categorical: Categorical = None) -> Features:
     refuse_repeats(names, names)
     chosen = categorical_positions(categorical, names)
     if frame.matrix is not None and not chosen:
-        return Features(numbered, frame.n_rows, frame.matrix)
+        return Features(
+            Schema(tuple(with_ranges(numbered.columns, frame.matrix)), False), frame.n_rows, frame.matrix
+        )
     columns, data = [], {}
     for position, name in enumerate(names):
-        cells = frame.cells(position)
-        if cells.kind == "category" or position in chosen:
-            categories, data[position] = sorted_categories(cells, name, np.float32)
-            columns.append(Column(name, "category", categories))
-        else:
-            columns.append(Column(name, cells.kind))
-            data[position] = cells.data
+        column, data[position] = learn_column(frame.cells(position), name, position in chosen)
+        columns.append(column)
     return Features(Schema(tuple(columns), frame.names is not None), frame.n_rows, data)
+
+
+def learn_column(cells: Cells, name: str, as_category: bool) -> tuple[Column, Array]:
+    """A training column's description, and its encoded values."""
+    column, values = Column(name, cells.kind), cells.data
+    if as_category or column.is_category:
+        categories, values = sorted_categories(cells, name, np.float32)
+        column = Column(name, "category", categories)
+    return with_ranges([column], values[:, None])[0], values
 
 
 @lru_cache(maxsize=4)
@@ -121,7 +129,7 @@ def categorical_positions(categorical: Categorical, names: Sequence[str]) -> set
 def sorted_categories(cells: Cells, name: str, dtype: Any = np.int32) -> tuple[tuple[Value, ...], Array]:
     """The values that occur, sorted, and each row's position among them: -1 for a gap, or as a float NaN."""
     cells = _as_categories(cells)
-    present = set(compress(cells.distinct, occurring(cells.data, len(cells.distinct)).tolist()))
+    present = set(compress(cells.distinct, cells.occurring().tolist()))
     limits.check_limit(
         len(present), limits.MAX_CATEGORIES, f"categories in {name!r}", "Leave the column out."
     )
@@ -143,6 +151,8 @@ def infinite_value(name: str) -> TreewiseError:
 def _as_categories(cells: Cells) -> Cells:
     if cells.kind == "category":
         return cells
+    if cells.labelled:
+        return cells.labelled
     data = cells.data
     if data.dtype.kind in "iu" and len(data) and (span := int(data.max()) - int(data.min())) < 2**12:
         lowest = data.min()  # small whole numbers are their own codes, which spares a sort
@@ -154,48 +164,73 @@ def _as_categories(cells: Cells) -> Cells:
     distinct = np.unique(data)
     distinct = distinct[~np.isnan(distinct)]
     codes = np.where(np.isnan(data), -1, np.searchsorted(distinct, data))
-    if cells.kind != "number":
+    if cells.kind not in ("number", "duration"):
         return Cells("category", codes, [Column("", cells.kind).show(value) for value in distinct.tolist()])
     whole = distinct.dtype.kind == "f" and bool(
-        np.all((distinct == np.rint(distinct)) & (np.abs(distinct) < 2.0**53))
+        np.all((distinct == np.rint(distinct)) & (np.abs(distinct) < EXACT_INTEGERS))
     )
     return Cells("category", codes, (distinct.astype(np.int64) if whole else distinct).tolist())
 
 
-def _recode(codes: Ints, encoded: Any) -> Array:
-    """Look each code up in `encoded`; -1 gives NaN. float32 holds every code below the category limit."""
-    recoded: Array = np.append(encoded, np.nan).astype(np.float32).take(codes)
-    return recoded
-
-
 def encode(table: Any, schema: Schema, needed: Sequence[int]) -> Features:
     """Encode the `needed` columns of new rows as `schema` says. Other columns may be absent."""
-    frame = Frame(table)
+    frame = Frame(table, schema.names)
     positions = _locate(frame, schema, needed)
     if frame.matrix is not None and schema.all_numbers:
         return Features(schema, frame.n_rows, frame.matrix)
-    data, unseen = {}, {}
+    row, unseen = frame.only_row(), {}
+    data: Any = {} if row is None else np.full(len(schema.columns), np.nan)
     for feature, position in zip(needed, positions, strict=True):
         column = schema.columns[feature]
-        data[feature], count = encode_column(frame.cells(position), column)
+        data[feature], count = (
+            encode_column(frame.cells(position), column)
+            if row is None
+            else _encode_cell(row[position], column)
+        )
         if count:
             unseen[column.name] = count
-    return Features(schema, frame.n_rows, data, unseen)
+    return Features(schema, frame.n_rows, data if row is None else data[None], unseen)
 
 
 def encode_column(cells: Cells, column: Column) -> tuple[Array, int]:
     """The encoded values, and how many of them are a category that `column` does not have."""
     if not column.is_category:
-        return _as_ordered(cells, column), 0
-    dated, cells = cells.kind in ("date", "datetime"), _as_categories(cells)
-    sides = (cells.distinct, column.categories)
-    values = _recode(cells.data, match_categories(*(map(_midnight_as_day, sides) if dated else sides)))
+        if cells.kind != "category":
+            return cells.data if cells.kind == column.kind else _converted(cells, column), 0
+        cells = cells.keep_levels(cells.occurring())
+        return np.array([*(_parse(level, column) for level in cells.distinct), np.nan]).take(cells.data), 0
+    kind, cells = cells.kind, _as_categories(cells)
+    if kind in ("date", "datetime", "time"):
+        codes = match_categories(
+            *([_shortest_time(value) for value in side] for side in (cells.distinct, column.categories))
+        )
+    else:
+        codes = _codes(cells.distinct, column)
+    # float32 holds every code below the category limit.
+    values = np.array([*codes, np.nan], np.float32).take(cells.data)
+    if np.nan not in codes:
+        return values, 0
     return values, int(np.count_nonzero(np.isnan(values)) - np.count_nonzero(cells.gaps()))
 
 
-def _midnight_as_day(values: Sequence[Any]) -> list[str]:
-    """pandas holds a date as its midnight, and both are the same category."""
-    return [str(value).removesuffix(" 00:00:00") for value in values]
+def _encode_cell(cell: Any, column: Column) -> tuple[float, int]:
+    """`encode_column` for one cell. Text and numbers need no array, since each is its own level."""
+    level = plain(cell) if isinstance(cell, (str, float, int, np.generic)) else cell
+    if level is None:
+        return np.nan, 0
+    if type(level) not in (str, float, int, bool):
+        values, unseen = encode_column(cells_of(np.fromiter([cell], object)), column)
+        return values[0], unseen
+    if not column.is_category:
+        return _parse(level, column), 0
+    code = _codes([level], column)[0]
+    return code, int(code != code)
+
+
+def _shortest_time(value: Any) -> str:
+    """pandas holds a date as its midnight, and 09:30 is 09:30:00: each pair is the same category."""
+    text = str(value).removesuffix(" 00:00:00")
+    return text.removesuffix(":00").removeprefix("0") if text.count(":") == 2 else text.removeprefix("0")
 
 
 def _locate(frame: Frame, schema: Schema, needed: Sequence[int]) -> Sequence[int]:
@@ -232,11 +267,18 @@ def locate_names(given: Sequence[str], schema: Schema, needed: Sequence[int]) ->
 
 def match_categories(values: Sequence[Any], categories: Sequence[Value]) -> list[float]:
     """Each value's position in `categories`, or NaN. Across types, 1, 1.0 and "1" are the same value."""
+    return _codes(values, Column("", "category", tuple(categories)))
+
+
+def _codes(values: Sequence[Any], column: Column) -> list[float]:
+    categories, code = column.categories, column.codes
     if values and categories and isinstance(values[0], str) != isinstance(categories[0], str):
-        values, categories = [_untyped(value) for value in values], [_untyped(value) for value in categories]
-    code = dict(zip(categories, range(len(categories)), strict=True))
+        values, categories = [_untyped(value) for value in values], tuple(map(_untyped, categories))
+        code = dict(zip(categories, range(len(categories)), strict=True))
     if len(code) < len(categories):  # "01" and "1" are both categories, so the number 1 is neither
         code = {value: code[value] for value, count in Counter(categories).items() if count == 1}
+    if categories and type(categories[0]) is type(categories[-1]) is float:  # training had them rounded
+        values = [value if value in code or type(value) is not int else float(value) for value in values]
     return [code.get(value, np.nan) for value in values]
 
 
@@ -249,14 +291,10 @@ def _untyped(value: Any) -> Any:
     return value
 
 
-def _as_ordered(cells: Cells, column: Column) -> Array:
-    if cells.kind == "category":
-        parsed = cells_of(
-            np.array([*(_parse(value, column) for value in cells.distinct), None], dtype=object)
-        )
-        cells = Cells(parsed.kind, parsed.data[cells.data])
+def _converted(cells: Cells, column: Column) -> Array:
+    """Values of another kind than the column's, where they mean the same."""
     kinds: tuple[Kind, Kind] = (cells.kind, column.kind)
-    if cells.kind == column.kind or cells.gaps().all():
+    if set(kinds) == {"number", "duration"} or cells.gaps().all():
         return cells.data
     if kinds == ("date", "datetime"):
         return cells.data * _MICROSECONDS_A_DAY
@@ -267,10 +305,14 @@ def _as_ordered(cells: Cells, column: Column) -> Array:
     )
 
 
-def _parse(value: Any, column: Column) -> float | date:
+def _parse(level: Value, column: Column) -> float:
+    """Text, or a category, as a value of an ordered column."""
     try:
-        return float(value) if column.kind == "number" else datetime.fromisoformat(value)
-    except (TypeError, ValueError):
+        if column.kind in ("number", "duration"):
+            return float(level)
+        parsed = (time if column.kind == "time" else datetime).fromisoformat(level)  # type: ignore[arg-type]
+        return float(as_number(plain(parsed), column.kind))
+    except (TypeError, ValueError, OverflowError):
         raise TreewiseError(
-            f"Column {column.name!r} holds {show_value(value)!r}, but the tree was grown on {column.kind}s."
+            f"Column {column.name!r} holds {show_value(level)!r}, but the tree was grown on {column.kind}s."
         ) from None

@@ -7,8 +7,9 @@ import numpy as np
 from treewise import limits
 from treewise.arrays import Array, Floats
 from treewise.errors import TreewiseError
+from treewise.table.cells import Cells, cells_of
 from treewise.table.encode import sorted_categories
-from treewise.table.frames import Cells, as_array, cells_of, is_dask, library_of
+from treewise.table.frames import as_array, is_dask, library_of
 from treewise.table.schema import Target, Task
 
 
@@ -47,6 +48,11 @@ def _numbers(cells: Cells, name: str) -> Floats:
         raise TreewiseError(
             f"Regression needs numbers, but {name!r} holds dates. Predict the days since a start instead."
         )
+    if cells.kind == "time":
+        raise TreewiseError(
+            f"Regression needs numbers, but {name!r} holds times. Predict the hours since midnight instead."
+        )
+    cells = cells.keep_levels(cells.occurring()) if cells.kind == "category" else cells
     try:
         data = np.array(cells.distinct, dtype=float)[cells.data] if cells.kind == "category" else cells.data
     except ValueError as error:

@@ -1,9 +1,13 @@
 """What a model knows about its columns and its target."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Literal
+
+import numpy as np
+
+from treewise.arrays import Floats
 
 Value = str | int | float | bool
 Kind = Literal["number", "category", "date", "datetime", "time", "duration"]
@@ -11,6 +15,8 @@ CalendarPart = Literal["weekday", "month", "hour"]
 Task = Literal["classification", "regression"]
 
 EPOCH = datetime(1970, 1, 1)
+DAY = timedelta(days=1)
+MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -37,12 +43,19 @@ class Column:
     # share of rows with a gap.
     bounds: tuple[float, float] | None = None
     gap_share: float | None = None
+    # Whether it is a number column that held only whole numbers.
+    whole: bool = False
 
     @property
     def is_category(self) -> bool:
         return self.kind == "category"
 
-    def decode(self, encoded: float) -> Value | date | datetime:
+    @cached_property
+    def codes(self) -> dict[Value, int]:
+        """Each category's position."""
+        return dict(zip(self.categories, range(len(self.categories)), strict=True))
+
+    def decode(self, encoded: float) -> Value | date | time | timedelta:
         """The user's own value for an encoded one."""
         if self.kind == "category":
             return self.categories[int(encoded)]
@@ -51,11 +64,24 @@ class Column:
         if self.kind == "datetime":
             # As a float, the last moment of 9999 (a database's "no end") rounds up past the end.
             return EPOCH + min(timedelta(microseconds=encoded), datetime.max - EPOCH)
-        return float(encoded)
+        if self.kind == "time":
+            return (EPOCH + timedelta(microseconds=encoded)).time()
+        return timedelta(seconds=float(encoded)) if self.kind == "duration" else float(encoded)
 
     def show(self, encoded: float) -> str:
         """An encoded value as text that loses nothing."""
-        return show_value(self.decode(encoded))
+        return _show_seconds(encoded) if self.kind == "duration" else show_value(self.decode(encoded))
+
+    def cuts_between(self, low: Floats, high: Floats) -> Floats:
+        """Midpoints of dates, times or durations, moved down to a whole day, second or microsecond."""
+        middle = low / 2 + high / 2
+        ticks = {"date": [1.0], "duration": [1e-6, 1.0]}.get(self.kind, [1.0, 1e6])
+        # The finer ticks come first. Durations may lie less than a microsecond apart.
+        cuts = np.where(middle < high, middle, low) if self.kind == "duration" else low
+        for tick in ticks:
+            rounded = np.floor(middle / tick) * tick if tick >= 1 else np.floor(middle * 1e6) / 1e6
+            cuts = np.where((rounded >= low) & (rounded < high), rounded, cuts)
+        return cuts
 
 
 @dataclass(frozen=True)
@@ -95,3 +121,12 @@ def show_value(value: object) -> str:
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0")
     return str(value)
+
+
+def _show_seconds(seconds: float) -> str:
+    """183600.5 is "2 days 03:00:00.5". A timedelta's own text would turn -1 into "-1 day, 23:59:59"."""
+    whole, point, fraction = np.format_float_positional(abs(seconds), trim="-").partition(".")
+    days, rest = divmod(int(whole), 86_400)
+    clock = f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}{point}{fraction}"
+    parts = [f"{days} day{'s' * (days > 1)}"] * (days > 0) + [clock] * bool(rest or fraction or not days)
+    return "-" * int(seconds < 0) + " ".join(parts)

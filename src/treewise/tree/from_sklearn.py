@@ -7,8 +7,8 @@ import numpy as np
 
 from treewise.arrays import Array, Floats, Ints, spans
 from treewise.errors import TreewiseError
+from treewise.table.cells import cells_of
 from treewise.table.encode import sorted_categories
-from treewise.table.frames import cells_of
 from treewise.table.schema import Column, Schema, Target
 from treewise.tree.loss import LOSSES
 from treewise.tree.model import Model
