@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import treewise as tw
 from treewise.table.conform import describe
 from treewise.table.encode import encode, encode_training
+from treewise.table.frames import take_rows
 from treewise.table.schema import Column, Schema
 
 
@@ -197,7 +198,7 @@ def test_ranges_leave_out_rows_that_do_not_train():
 def _fit_and_predict(X, y, answers):
     model = tw.TreeClassifier("cart").fit(X, y)
     with pytest.raises(tw.TreewiseError, match="spawn"):
-        tw.compare(X, y)
+        take_rows(X, np.arange(5))
     answers.put((model.tree_.schema, model.predict(X).tolist()))
 
 

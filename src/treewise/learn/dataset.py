@@ -11,7 +11,7 @@ from treewise.arrays import Array, Floats, Ints
 from treewise.engine.source import LocalSource, Source
 from treewise.errors import TreewiseError
 from treewise.table.encode import Categorical, Features, encode_training, match_categories
-from treewise.table.frames import Frame, as_array, as_frame_or_array, library_of
+from treewise.table.frames import Frame, as_array, as_frame_or_array, library_of, take_rows
 from treewise.table.labels import encode_target, encode_weights
 from treewise.table.remote import RemoteTable
 from treewise.table.schema import Schema, Target, Task
@@ -83,7 +83,7 @@ class Dataset:
         return (
             self.table.take(self.rows)
             if isinstance(self.table, Features)
-            else _rows_of(self.table, self.rows)
+            else take_rows(self.table, self.rows)
         )
 
     @property
@@ -91,7 +91,7 @@ class Dataset:
         """These rows of the target, as given."""
         y = self.table_labels
         y = y if library_of(y) in ("pandas", "polars") else as_array(y)
-        return y if self.rows is None else _rows_of(y, self.rows)
+        return y if self.rows is None else take_rows(y, self.rows)
 
     @property
     def positions(self) -> Ints:
@@ -120,7 +120,3 @@ class Dataset:
 
     def with_source(self, source: Source) -> "Dataset":
         return replace(self, encoded=lambda: source, schema=source.schema)
-
-
-def _rows_of(table: Any, rows: Ints) -> Any:
-    return getattr(table, "iloc", table)[rows]

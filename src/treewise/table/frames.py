@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from treewise import threads
-from treewise.arrays import Array
+from treewise.arrays import Array, Ints
 from treewise.errors import TreewiseError
 from treewise.table.cells import Cells, cells_of
 
@@ -68,10 +68,14 @@ def is_dask(value: object) -> bool:
 def as_frame_or_array(table: Any, wanted: Container[str] = ()) -> Any:
     """A table whose rows can be selected: of pandas, Polars or NumPy, or for Arrow a narwhals frame."""
     record = _as_record(table)
-    table = _opened(table if record is None else [record], wanted)
+    return _opened(table if record is None else [record], wanted)
+
+
+def take_rows(table: Any, rows: Ints) -> Any:
+    """Some rows of a column, or of a table from `as_frame_or_array`."""
     if library_of(table) == "polars":
         threads.refuse_forked_polars()
-    return table
+    return getattr(table, "iloc", table)[rows]
 
 
 def _opened(table: Any, wanted: Container[str]) -> Any:
