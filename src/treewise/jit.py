@@ -2,16 +2,20 @@
 
 Importing Numba and loading its cache takes longer than a small job, and compiling takes far longer.
 So kernels run as Python until a process has more work than that is good for, and compiled from then on.
+Compiled kernels are cached on disk where that is possible. A cache that cannot be used only costs time.
 """
 
+import hashlib
 import logging
 import os
+import pickle
 import threading
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -61,10 +65,19 @@ class Budget:
     """
 
     _all_compiled = False
+    _instances: ClassVar[list["Budget"]] = []
 
     def __init__(self, leading: bool = False) -> None:
         self._leading, self._steps, self._compiled = leading, 0.0, False
         self._first: Callable[..., Any] | None = None
+        self._instances.append(self)
+
+    @classmethod
+    def reset_all(cls) -> None:
+        """Forget the work done so far, as in a new process."""
+        cls._all_compiled = False
+        for budget in cls._instances:
+            budget._steps, budget._compiled = 0.0, False
 
     def spend(self, steps: float) -> None:
         """Announce work that is about to be done."""
@@ -82,7 +95,18 @@ class Budget:
     def _is_cached(self) -> bool:
         assert self._first
         folder = _folder(self._first)
-        return any((folder / "__pycache__").glob(f"*_{_digest(folder)}-*.nbi"))
+        # The two usual places are worked out here, since importing Numba to ask would take half a second.
+        if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+            place = Path(chosen, f"{folder.name}_{hashlib.sha1(bytes(folder)).hexdigest()}")
+        elif os.access(folder, os.W_OK):
+            place = folder / "__pycache__"
+        elif disk_cache := _disk_cache(self._first):
+            place = Path(disk_cache.cache_path)
+        else:
+            return False
+        with suppress(OSError):
+            return any(place.glob(f"*_{_digest(folder)}-*.nbi"))
+        return False
 
     @property
     def compiled(self) -> bool:
@@ -118,8 +142,50 @@ class Kernel(Generic[P, R]):
                     numba.extending.register_jitable(forceinline=inlined, **_OPTIONS)(helper)
                 # Numba's cache misses edits to a callee in another file, so its name carries them.
                 self._function.__qualname__ += f"_{_digest(_folder(self._function))}"
-                self._dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(self._function)
+                dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
+                dispatcher._cache = _disk_cache(self._function) or dispatcher._cache
+                self._dispatcher = dispatcher
             return self._dispatcher
+
+
+def _disk_cache(function: Callable[..., Any]) -> Any:
+    """Numba's cache for a function, with every failure made a miss. None where no folder is writable."""
+    from numba.core import caching, serialize
+
+    class ChecksummedCode(caching.CompileResultCacheImpl):  # type: ignore[misc]
+        """Damaged machine code would crash the process, or give wrong answers."""
+
+        def reduce(self, compiled: Any) -> tuple[int, bytes]:
+            content = serialize.dumps(super().reduce(compiled))
+            return zlib.crc32(content), content
+
+        def rebuild(self, context: Any, stored: tuple[int, bytes]) -> Any:
+            checksum, content = stored
+            return (
+                super().rebuild(context, pickle.loads(content)) if zlib.crc32(content) == checksum else None
+            )
+
+    class OptionalCache(caching.FunctionCache):  # type: ignore[misc]
+        _impl_class = ChecksummedCode
+
+        def load_overload(self, types: Any, context: Any) -> Any:
+            try:
+                compiled = super().load_overload(types, context)
+            except Exception:  # a damaged pickle can raise anything
+                with suppress(OSError):
+                    self.flush()
+                return None
+            # After a failed write, the index may point at the code for other argument types.
+            return compiled if compiled and compiled.signature.args == tuple(types) else None
+
+        def save_overload(self, types: Any, compiled: Any) -> None:
+            with suppress(Exception):
+                super().save_overload(types, compiled)
+
+    try:
+        return OptionalCache(function)
+    except (RuntimeError, OSError):
+        return None
 
 
 def _folder(function: Callable[..., Any]) -> Path:
@@ -133,9 +199,9 @@ def _digest(folder: Path) -> str:
     texts = (
         path.read_bytes() for path in sorted({here.parent / "tree" / "routing.py", *folder.glob("*.py")})
     )
-    return (
-        f"{zlib.crc32(here.read_bytes() + b''.join(text for text in texts if b'treewise.jit' in text)):08x}"
-    )
+    source = here.read_bytes() + b"".join(text for text in texts if b"treewise.jit" in text)
+    # Numba's cache does not tell code with bounds checks from code without.
+    return f"{zlib.crc32(source + os.environ.get('NUMBA_BOUNDSCHECK', '').encode()):08x}"
 
 
 @cache
@@ -150,8 +216,11 @@ def _start_numba() -> Any:
 
     class Announcer(event.Listener):  # type: ignore[misc]
         def on_start(self, event: Any) -> None:
-            if event.data["dispatcher"].py_func.__module__.startswith("treewise."):
-                _announce()
+            dispatcher = event.data["dispatcher"]
+            if dispatcher.py_func.__module__.startswith("treewise.") and dispatcher.targetoptions.get(
+                "nogil"
+            ):
+                _announce(is_kept=dispatcher.stats.cache_path is not None)
 
         def on_end(self, event: Any) -> None:
             pass
@@ -161,7 +230,6 @@ def _start_numba() -> Any:
 
 
 @cache
-def _announce() -> None:
-    _log.warning(
-        "Treewise is compiling the kernels that this job needs. It takes up to 30 s, and they are kept."
-    )
+def _announce(is_kept: bool) -> None:
+    kept = "they are kept" if is_kept else "they can be kept only if NUMBA_CACHE_DIR names a writable folder"
+    _log.warning("Treewise is compiling the kernels that this job needs. It takes up to 30 s, and %s.", kept)
