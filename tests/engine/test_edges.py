@@ -29,6 +29,7 @@ CLOSE_PAIRS = [
 
 @pytest.mark.parametrize("algorithm", ["cart", "c45", "auto"])
 @pytest.mark.parametrize(("low", "high"), CLOSE_PAIRS)
+@pytest.mark.usefixtures("both_ways")
 def test_any_two_values_are_told_apart(algorithm, low, high):
     X, y = np.array([[low], [high]] * 6, dtype=float), [0, 1] * 6
     model = tw.TreeClassifier(algorithm).fit(X, y)
@@ -36,6 +37,7 @@ def test_any_two_values_are_told_apart(algorithm, low, high):
     assert model.predict(X).tolist() == y
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_values_that_differ_only_in_their_last_bits_are_sorted():
     steps = np.random.default_rng(0).permutation(3000)
     X = np.append(1.0 + (steps // 2) * 2.0**-52, [-1e300, 1e300])[:, None]
@@ -44,10 +46,12 @@ def test_values_that_differ_only_in_their_last_bits_are_sorted():
     assert (model.get_n_leaves(), model.score(X, y)) == (2, 1.0)
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_the_two_zeros_are_one_value():
     assert tw.TreeClassifier("cart").fit([[-0.0], [0.0]], [0, 1]).get_n_leaves() == 1
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_midpoints_are_the_decimal_ones():
     random = np.random.default_rng(0)
     ends = np.sort(random.integers(-99_999, 99_999, (3000, 2))) + np.array([0, 1])
@@ -59,11 +63,13 @@ def test_midpoints_are_the_decimal_ones():
     assert place_thresholds(low, high).tolist() == [float(sum(pair) / 2) for pair in pairs]
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_short_thresholds():
     low, high = np.array([[1.21, 1.36], [206, 207], [1870, 2210], [-0.3, 0.4], [37.3, 37.4]]).T
     assert place_thresholds(low, high, short=True).tolist() == [1.3, 206.5, 2000, 0, 37.35]
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_gaps_alone_split_as_is_missing():
     model = tw.TreeClassifier("cart").fit([[1], [2], [None], [None]], [0, 0, 1, 1])
     assert model.tree_.split[0] == Split.PRESENCE
@@ -71,6 +77,7 @@ def test_gaps_alone_split_as_is_missing():
     assert model.predict([[1e308], [None]]).tolist() == [0, 1]
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_a_gap_that_training_never_saw_follows_the_heaviest_branch():
     X = pl.DataFrame({"x": ["a", "b", "b", "c"]})
     for algorithm in ("id3", "cart"):
@@ -80,6 +87,7 @@ def test_a_gap_that_training_never_saw_follows_the_heaviest_branch():
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("algorithm", ["id3", "c45", "cart", "auto"])
+@pytest.mark.usefixtures("both_ways")
 def test_equal_columns_go_to_the_first(algorithm, n_jobs):
     random = np.random.default_rng(0)
     x = random.normal(size=500)
@@ -88,6 +96,7 @@ def test_equal_columns_go_to_the_first(algorithm, n_jobs):
     assert model.tree_.used_features == (0,)
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_equal_thresholds_go_to_the_lowest():
     assert tw.TreeClassifier("cart").fit([[1], [2], [3], [4]], [0, 1, 1, 0]).tree_.threshold[0] == 1.5
 
@@ -96,12 +105,14 @@ def test_equal_thresholds_go_to_the_lowest():
 @pytest.mark.parametrize(
     ("X", "y"), [([[1], [2]], ["a", "a"]), ([[1]], ["a"]), ([[None], [None]], ["b", "a"])]
 )
+@pytest.mark.usefixtures("both_ways")
 def test_nothing_to_split_gives_one_leaf(algorithm, X, y):
     model = tw.TreeClassifier(algorithm).fit(X, y)
     assert (model.get_n_leaves(), model.predict([[5]]).tolist()) == (1, ["a"])
     assert model.predict_proba([[5]]).shape == (1, len(set(y)))
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_id3_learns_xor_and_skips_a_constant_column():
     X = [["same", a, b] for a in "ft" for b in "ft"]
     model = tw.TreeClassifier("id3").fit(X, [0, 1, 1, 0])
@@ -126,6 +137,7 @@ def test_id3_on_fifty_thousand_distinct_values():
     assert (model.get_n_leaves(), model.score(X, y)) == (50_000, 1.0)
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_a_many_way_split_past_the_leaf_limit_is_skipped():
     X = pl.DataFrame({"x": list("abcd")})
     leaves = [
@@ -134,6 +146,7 @@ def test_a_many_way_split_past_the_leaf_limit_is_skipped():
     assert leaves == [1, 4]
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_targets_near_a_billion_with_a_small_spread():
     X, y = mixed_table(0, 300, n_classes=0)
     small = np.round(y * 64) / 2**16

@@ -88,6 +88,7 @@ def assert_every_split_is_best(model, X, y, weights, criterion):
 
 
 @pytest.mark.parametrize("seed", range(72))
+@pytest.mark.usefixtures("both_ways")
 def test_every_split_is_as_good_as_brute_force(seed):
     random = np.random.default_rng(seed)
     n_classes, large = (2, 4, 0)[seed % 3], seed % 4 == 0
@@ -151,6 +152,7 @@ def test_hundreds_of_levels_split_at_the_best_prefix_of_their_means(criterion, n
     assert tree.impurity[1:] @ tree.weight[1:] == pytest.approx(least, rel=1e-9)
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_subsets_of_many_levels_and_classes_are_nearly_the_best():
     shares = []
     for seed in range(10):

@@ -44,6 +44,7 @@ def test_threshold_is_a_training_value(shared):
     assert 75 in tw.TreeClassifier("c45").fit(X, y).tree_.threshold
 
 
+@pytest.mark.usefixtures("both_ways")
 def test_a_gap_blends_the_branches():
     X = pl.DataFrame({"x": ["a"] * 6 + ["b"] * 3})
     model = tw.TreeClassifier("c45").fit(X, [0] * 6 + [1] * 3)

@@ -11,6 +11,7 @@ import treewise as tw
 
 @pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("both_ways")
 def test_the_path_is_scikit_learns(kind, seed):
     random = np.random.default_rng(seed)
     X = random.normal(size=(400, 4))
@@ -86,6 +87,7 @@ def test_held_out_rows_do_not_grow_the_tree(prune):
 
 
 @pytest.mark.parametrize("algorithm", ["id3", "cart"])
+@pytest.mark.usefixtures("both_ways")
 def test_pessimistic_pruning_keeps_counts_true(algorithm):
     X, y = mixed_table(3, 600, 3)
     sizes = []

@@ -1,0 +1,80 @@
+"""A job gets its kernels whatever the state of their cache."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+KERNEL = """
+import numpy as np
+from treewise.jit import Budget, u
+
+budget = Budget(leading=True)
+
+@budget.kernel
+def pick(values, position):
+    return values[u(position)]
+"""
+JOB = """
+import numpy as np, kernel
+kernel.budget.foresee(1_000_000)
+was_cached = kernel.budget.compiled
+kernel.budget.spend(1e9)
+assert kernel.pick(np.arange(5.0), 3) == 3
+print(was_cached, "loaded" if kernel.pick._dispatcher.stats.cache_hits else "compiled")
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "kernel.py").write_text(KERNEL)
+
+    def run(code=JOB, **variables):
+        inherited = {
+            key: value for key, value in os.environ.items() if not key.startswith(("NUMBA", "TREEWISE"))
+        }
+        done = subprocess.run(
+            [sys.executable, "-c", code],
+            cwd=tmp_path,
+            env=inherited | variables,
+            capture_output=True,
+            text=True,
+        )
+        return done.stdout.strip() or done.stderr
+
+    return run
+
+
+def test_the_cache_is_found_where_numba_is_told_to_keep_it(run, tmp_path):
+    elsewhere = {"NUMBA_CACHE_DIR": str(tmp_path / "elsewhere")}
+    assert [run(**elsewhere), run(**elsewhere), run()] == ["False compiled", "True loaded", "False compiled"]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_is_written_again(run, tmp_path, suffix):
+    run()
+    (path,) = tmp_path.glob(f"__pycache__/*.{suffix}")
+    content = bytearray(path.read_bytes())
+    content[len(content) // 4] ^= 0xFF
+    path.write_bytes(content if suffix == "nbc" else content[:20])
+    assert [run(), run()] == ["True compiled", "True loaded"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cache's place differs")
+def test_no_folder_is_writable(run, tmp_path):
+    blocked = tmp_path / "__pycache__"
+    blocked.touch()  # unlike a permission, a file in the way also stops root
+    assert run(HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "False compiled"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+def test_a_full_disk(run):
+    limit = "import resource, numba; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
+    assert run(limit + JOB, PYTHONDONTWRITEBYTECODE="1") == "False compiled"
+    assert run().endswith("compiled")
+
+
+def test_bounds_checks_do_not_share_the_cache(run):
+    run()
+    assert "IndexError" in run(JOB.replace(", 3)", ", 5)"), NUMBA_BOUNDSCHECK="1")
