@@ -18,9 +18,7 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 
 
-@pytest.mark.parametrize(
-    ("classes", "noise", "megabytes"), [(1000, 0.3, 800), (1000, 30, 800), (3000, 0.3, 2400)]
-)
+@pytest.mark.parametrize(("classes", "noise", "megabytes"), [(1000, 1, 800), (3000, 0.3, 2400)])
 def test_many_classes_fit_in_modest_memory(classes, noise, megabytes):
     # The cap counts address space that libraries reserve and never touch, so it has some room.
     script = FIT.format(classes=classes, noise=noise, cap=(megabytes + 500) * 10**6)

@@ -40,7 +40,9 @@ def assemble(
     levels: list[Floats],
     listings: list[Ints],
 ) -> Grown:
-    nodes = np.concatenate(levels)
+    nodes = np.concatenate([level[:, : layout.TOTALS] for level in levels])
+    width = max(len(target.classes), 1)
+    totals = np.concatenate([level[:, layout.TOTALS : layout.TOTALS + width] for level in levels])
     levels.clear()
     schema, n_nodes = source.schema, len(nodes)
     n_children = nodes[:, layout.N_CHILDREN].astype(np.int32)
@@ -80,7 +82,7 @@ def assemble(
         listed_branch=listed[:, 2].astype(np.int32),
         rows=nodes[:, layout.ROWS].copy(),
         weight=weight,
-        totals=nodes[:, layout.TOTALS : layout.TOTALS + max(len(target.classes), 1)].copy(),
+        totals=totals,
         impurity=nodes[:, layout.COST] / np.where(weight > 0, weight, 1),
     )
     return Grown(

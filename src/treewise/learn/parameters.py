@@ -8,6 +8,7 @@ applies to. The estimators, the command's options and the docs are built from it
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -119,11 +120,11 @@ def _declare(default: Any, group: str, accepts: Accepts, help: str, **more: Any)
     return field(default=default, metadata={"group": group, "accepts": accepts, "help": help, **more})
 
 
-# fmt: off
 @dataclass(frozen=True)
 class Settings:
     """A value for each parameter. None leaves a choice to the algorithm, which `resolved` makes."""
 
+    # fmt: off
     algorithm: str = _declare(
         "auto", "Tree", _one_of(*ALGORITHMS),
         "Sets the defaults for the criterion, the splits, missing values and pruning.")
@@ -207,23 +208,23 @@ class Settings:
         "Decides which rows are held out.", flags=("--seed",), common=True)
     # fmt: on
 
-    def given(self) -> list[Parameter]:
+    @cached_property
+    def changed(self) -> list[Parameter]:
         """The parameters that do not have their default."""
         return [
             parameter
             for name, parameter in PARAMETERS.items()
             if (value := getattr(self, name)) is not parameter.default
-            and not (isinstance(value, str | int | float) and value == parameter.default)
+            and not (type(value) is type(parameter.default) and value == parameter.default)
         ]
 
     def check(self) -> None:
         """Refuse the first setting that has a value it cannot take, or that would have no effect."""
-        for name, parameter in PARAMETERS.items():
-            value, accepts = getattr(self, name), parameter.accepts
-            if value is not parameter.default and not accepts.allows(value):
+        for parameter in self.changed:
+            name, value, accepts = parameter.name, getattr(self, parameter.name), parameter.accepts
+            if not accepts.allows(value):
                 hint = suggestion(value, accepts.choices) if isinstance(value, str) else ""
                 raise TreewiseError(f"{option(name)} must be {accepts.wording}; got {value!r}.{hint}")
-        for parameter in self.given():
             if parameter.algorithms and self.algorithm not in parameter.algorithms:
                 chosen = option("algorithm", self.algorithm)
                 raise TreewiseError(f"{option(parameter.name)} does not apply to {chosen}. Leave it out.")
@@ -232,8 +233,7 @@ class Settings:
     def resolved(self, task: Task) -> "Settings":
         """These settings, checked, with the algorithm's choices in place of None."""
         self.check()
-        given = self.given()
-        for parameter in given:
+        for parameter in self.changed:
             if parameter.task not in (None, task):
                 raise TreewiseError(f"{option(parameter.name)} does not apply to {task}.")
         chosen = _EVERY_ALGORITHM | ALGORITHMS[self.algorithm]
@@ -243,7 +243,9 @@ class Settings:
             # No one amount suits every target, so it is chosen along with the size.
             chosen["shrinkage"] = None if chosen["shrinkage"] else 0
         chosen["prune"] = self._pruning_asked_for() or chosen["prune"]
-        settings = replace(self, **{name: value for name, value in chosen.items() if getattr(self, name) is None})
+        settings = replace(
+            self, **{name: value for name, value in chosen.items() if getattr(self, name) is None}
+        )
         if (settings.criterion == "squared_error") != (task == "regression"):
             raise TreewiseError(f"{option('criterion', settings.criterion)} does not apply to {task}.")
         if settings.prune == "pessimistic" and task == "regression":
@@ -255,7 +257,7 @@ class Settings:
     def _pruning_asked_for(self) -> str | None:
         """`prune`, or else the method that the other settings belong to."""
         methods, asked_by = ([self.prune], option("prune", self.prune)) if self.prune else (None, "")
-        for parameter in self.given():
+        for parameter in self.changed:
             if not parameter.methods:
                 continue
             methods = [method for method in parameter.methods if methods is None or method in methods]
@@ -269,15 +271,18 @@ class Settings:
 
     def as_plain(self) -> dict[str, Any]:
         """The settings as JSON values. Folds and random generators are not kept."""
-        plain = {name: _plain(getattr(self, name)) for name in PARAMETERS}
+        plain = _DEFAULTS | {each.name: _plain(getattr(self, each.name)) for each in self.changed}
         plain["costs"] = _plain(nested_costs(self.costs))
         return plain | {name: None for name in ("cv", "random_state") if not isinstance(plain[name], int)}
 
 
 PARAMETERS: dict[str, Parameter] = {
-    each.name: Parameter(each.name, each.default, **{"flags": (f"--{each.name.replace('_', '-')}",), **each.metadata})
+    each.name: Parameter(
+        each.name, each.default, **{"flags": (f"--{each.name.replace('_', '-')}",), **each.metadata}
+    )
     for each in fields(Settings)
 }
+_DEFAULTS = {name: parameter.default for name, parameter in PARAMETERS.items()}
 
 
 def _plain(value: Any) -> Any:

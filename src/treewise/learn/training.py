@@ -71,6 +71,8 @@ def train(
 
 
 def _class_weighted(data: Dataset, settings: Settings) -> Dataset:
+    if settings.class_weight is None:
+        return data
     return replace(data, weights=with_class_weights(data.weights, settings.class_weight, data.target, data.y))
 
 

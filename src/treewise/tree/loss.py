@@ -10,7 +10,7 @@ if it were a leaf.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -88,7 +88,7 @@ class ClassLoss(Loss):
         return impurity
 
     def figures(self, tree: "Tree", rows: LeafRows) -> tuple[Floats, Floats]:
-        totals = self.tally(tree, rows)
+        totals = _class_weights(tree, rows)
         return totals, self.impurity(totals)
 
     def own_value(self, tree: "Tree") -> Floats:
@@ -107,18 +107,22 @@ class ClassLoss(Loss):
         return _per_weight(tree.weight - tree.totals.max(axis=1), tree.weight)
 
     def tally(self, tree: "Tree", rows: LeafRows) -> Floats:
-        """The weight of each class."""
-        width = len(tree.classes)
-        cells = np.bincount(rows.leaf * width + rows.y, rows.weight, tree.n_nodes * width)
-        return tree.sum_subtrees(cells.reshape(-1, width))
+        """Node, class and weight, for each class that occurs at a node. Of many classes, most do not."""
+        return _occurring(_class_weights(tree, rows))
 
     def errors(self, tree: "Tree", tally: Floats | None = None) -> Floats:
-        tally = tree.totals if tally is None else tally
-        if tree.costs is not None:
-            cost: Floats = np.einsum("nk,nk->n", tally, tree.costs.T[tree.label])
-            return cost
-        wrong: Floats = tally.sum(axis=1) - tally[np.arange(tree.n_nodes), tree.label]
-        return wrong
+        def cost(nodes: Ints, classes: Ints) -> Array:
+            return (
+                classes != tree.label[nodes] if tree.costs is None else tree.costs[classes, tree.label[nodes]]
+            )
+
+        return self.total(tree, tally, cost)
+
+    def total(self, tree: "Tree", tally: Floats | None, cost: Callable[[Ints, Ints], Array]) -> Floats:
+        """For each node, the sum of `cost(node, class)` over the tallied rows, or else its training rows."""
+        nodes, classes, weight = _occurring(tree.totals) if tally is None else tally
+        nodes, classes = nodes.astype(np.intp), classes.astype(np.intp)
+        return np.bincount(nodes, weight * cost(nodes, classes), tree.n_nodes).astype(float, copy=False)
 
     def error_names(self, tree: "Tree") -> tuple[str, str]:
         return ("errors", "error rate") if tree.costs is None else ("cost", "mean cost")
@@ -269,6 +273,17 @@ class Poisson(NumberLoss):
 LOSSES: dict[str, Loss] = {
     loss.name: loss for loss in (Entropy(), Gini(), SquaredError(), AbsoluteError(), Poisson())
 }
+
+
+def _class_weights(tree: "Tree", rows: LeafRows) -> Floats:
+    width = len(tree.classes)
+    cells = np.bincount(rows.leaf * width + rows.y, rows.weight, tree.n_nodes * width)
+    return tree.sum_subtrees(cells.reshape(-1, width))
+
+
+def _occurring(weights: Floats) -> Floats:
+    nodes, classes = np.nonzero(weights)
+    return np.array([nodes, classes, weights[nodes, classes]], dtype=float)
 
 
 def _per_weight(amounts: Floats, weight: Floats) -> Floats:

@@ -204,8 +204,8 @@ class Tree:
         return self.sum_subtrees((amounts.T * (self.n_children == 0)).T)
 
     def sum_subtrees(self, amounts: Array) -> Floats:
-        """For each node, the sum of `amounts` over it and every node below it."""
-        sums = np.array(amounts, dtype=float)
+        """For each node, the sum of `amounts` over it and every node below it. Floats are summed in place."""
+        sums = np.asarray(amounts, dtype=float)
         for below, level in pairwise(reversed(self.levels)):
             inner = level.start + np.flatnonzero(self.n_children[level])
             sums[inner] += np.add.reduceat(sums[below], self.first_child[inner] - below.start)

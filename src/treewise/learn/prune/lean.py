@@ -9,6 +9,7 @@ from treewise.arrays import Floats
 from treewise.learn.prune.complexity import Path, impurity_path, weakest_links
 from treewise.learn.prune.crossval import FoldErrors, FoldTree, PathErrors
 from treewise.learn.prune.decisions import Pruning
+from treewise.tree.loss import ClassLoss
 from treewise.tree.nodes import Tree
 
 # Twice the leaves must buy this much accuracy or R²: 0.3 of a point...
@@ -41,10 +42,9 @@ def _score_fold(fold: FoldTree) -> tuple[FoldErrors, FoldErrors]:
     )
 
 
-def _log_loss(tree: Tree, tally: Floats) -> Floats:
-    nodes, classes = np.nonzero(tally)
-    bits = -np.log2(np.maximum(tree.value[nodes, classes], 1e-9))
-    return np.bincount(nodes, tally[nodes, classes] * bits, tree.n_nodes).astype(float)
+def _log_loss(tree: Tree, tally: Floats | None = None) -> Floats:
+    assert isinstance(tree.loss, ClassLoss)
+    return tree.loss.total(tree, tally, lambda *cell: -np.log2(np.maximum(tree.value[cell], 1e-9)))
 
 
 def _priced(found: PathErrors, price: float) -> Floats:
@@ -103,4 +103,4 @@ def _for_probabilities(
     larger = found.smallest_within(found.error, (1 - PROBABILITY_SHARE) * max(at_root - found.error[best], 0))
     if larger == len(main.alphas) - 1 or found.error[-1] - found.error[best] <= 2 * noise:
         return None
-    return found.keep(larger, ("log loss", _log_loss(path.tree, path.tree.totals)))
+    return found.keep(larger, ("log loss", _log_loss(path.tree)))
