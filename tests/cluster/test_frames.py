@@ -30,6 +30,7 @@ def spread(*parts):
         (3, False, {"algorithm": "id3", "categorical_features": ["tied"]}),
         (3, False, {"algorithm": "c45"}),
         (2, True, {"algorithm": "c45", "max_depth": 4}),
+        (3, False, {"algorithm": "id3", "max_leaf_nodes": 6}),
         (2, False, {"cv": 2, "max_depth": 4}),
         (3, True, {"algorithm": "cart", "missing": "median", "max_leaf_nodes": 6}),
         (2, False, {"prune": "holdout", "class_weight": "balanced", "max_depth": 4}),

@@ -38,6 +38,7 @@ def best_first_by_brute_force(codes, y, max_leaves):
     return sorted(rows.tolist() for rows in leaves if len(rows))
 
 
+@pytest.mark.usefixtures("both_ways")
 @pytest.mark.parametrize("max_leaves", [2, 4, 10, 13, 15, 19, 27])
 @pytest.mark.parametrize("seed", range(2))
 def test_the_best_split_that_fits_is_made(seed, max_leaves):

@@ -24,6 +24,7 @@ def assert_same_statistics(found, expected):
         np.testing.assert_allclose(getattr(found, name), getattr(expected, name), atol=1e-9, err_msg=name)
 
 
+@pytest.mark.usefixtures("both_ways")
 @pytest.mark.parametrize("n_classes", [3, 0])
 @pytest.mark.parametrize(
     "settings",
