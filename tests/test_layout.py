@@ -18,7 +18,7 @@ LINES = [
     "files",
     "tree",
     "table",
-    "settings limits output jit threads",
+    "limits output jit threads",
     "errors arrays words keywords",
 ]
 DEPTH = {part: depth for depth, line in enumerate(LINES) for part in line.split()}

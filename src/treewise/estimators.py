@@ -83,6 +83,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             raise TreewiseError("Give both X_val and y_val, or neither.")
         if is_dask(X):
             X, y, sample_weight = cluster_module("frames").hold(X, y, sample_weight)
+        if is_dask(X_val):
+            X_val, y_val, sample_weight_val = cluster_module("frames").hold(X_val, y_val, sample_weight_val)
         if library_of(y) in ("pandas", "polars") and y.shape[1:] == (1,):
             y = y[y.columns[0]]
         if y is not None and library_of(y) not in ("pandas", "polars", "pyarrow", "dask"):

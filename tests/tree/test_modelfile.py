@@ -101,7 +101,7 @@ def test_format_1_settings_ask_for_no_other_pruning():
 )
 def test_a_column_that_no_split_tests_leaves_no_value(tmp_path, settings):
     X, y = mixed_table(0, 200)
-    X = X.with_columns(address=pl.lit("secret street"), salary=pl.lit(987654.0))
+    X = X.with_columns(address=pl.lit("secret street"), salary=pl.lit(987654.0), flag=True, blank=pl.lit(""))
     model = tw.TreeClassifier(max_depth=3, **settings).fit(X, y)
     model.model_ = replace(model.model_, reading={"units": {"salary": "secret coins", "smooth": "kg"}})
     model.save(tmp_path / "m.json")
@@ -113,6 +113,13 @@ def test_a_column_that_no_split_tests_leaves_no_value(tmp_path, settings):
         assert str(after.explain(X[:5])) == str(before.explain(X[:5]))
         for format in ("text", "rules", "dict", "dot", "mermaid", "sql", "python", "onnx"):
             assert after.export(format) == before.export(format), format
+
+
+@pytest.mark.parametrize("category", ["secret", 7])
+def test_one_leaf_exports_the_same_once_saved(category):
+    model = tw.TreeClassifier(categorical_features="all").fit([[category]] * 2, [0, 1]).model_
+    data = export(model.tree, "onnx")
+    assert b"secret" not in data and data == export(modelfile.loads(modelfile.dumps(model)).tree, "onnx")
 
 
 def test_a_deep_tree_with_a_broken_name():

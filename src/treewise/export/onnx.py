@@ -30,9 +30,10 @@ def to_onnx(tree: Tree) -> bytes:
     if "" in tree.schema.names:
         raise TreewiseError("An ONNX input needs a name, and one column has none. Name it and train again.")
     graph = Graph(tree.schema.names)
-    cells = graph.op(
-        "Concat", *(_encoded(graph, columns[used]) for used in tree.used_features or [0]), axis=1
-    )
+    # One leaf reads a column only to count the rows, so it takes none of that column's categories.
+    counted = Column(columns[0].name, "category" if columns[0].is_text else "number")
+    read = [columns[used] for used in tree.used_features] or [counted]
+    cells = graph.op("Concat", *(_encoded(graph, column) for column in read), axis=1)
     if tree.blends:
         values = _blended_values(graph, tree, cells)
         label = None if tree.is_regression else _decide(graph, tree, values)
@@ -50,7 +51,7 @@ def to_onnx(tree: Tree) -> bytes:
         ]
     inputs = [
         helper.make_tensor_value_info(column.name, STRING, ["rows"], f"{missing_text!r} where missing")
-        if _is_text(column)
+        if column.is_text
         else helper.make_tensor_value_info(column.name, DOUBLE, ["rows"], _INPUT_NOTES[column.kind])
         for column in columns
     ]
@@ -59,13 +60,11 @@ def to_onnx(tree: Tree) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _is_text(column: Column) -> bool:
-    return column.is_category and not (column.categories and not isinstance(column.categories[0], str))
-
-
 def _missing_text(tree: Tree) -> str:
     """A string tensor has no null, but any text that is not a category goes where a gap goes."""
-    taken = {category for column in tree.schema.columns for category in column.categories}
+    taken = {
+        category for feature in tree.used_features for category in tree.schema.columns[feature].categories
+    }
     return next(text for length in count() if (text := "?" * length) not in taken)
 
 

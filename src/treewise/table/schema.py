@@ -45,6 +45,14 @@ class Column:
     gap_share: float | None = None
     # Whether it is a number column that held only whole numbers.
     whole: bool = False
+    # Set where a saved model left the categories out, and they were numbers or booleans.
+    had_number_categories: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        if self.categories:
+            return isinstance(self.categories[0], str)
+        return self.is_category and not self.had_number_categories
 
     @property
     def is_category(self) -> bool:

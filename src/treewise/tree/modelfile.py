@@ -84,11 +84,15 @@ def dumps(model: Model) -> str:
 
 def _column_entry(column: Column, is_tested: bool) -> dict[str, Any]:
     """Files get sent to other people, so a column that no split tests keeps only its name and kind."""
-    entry = {"name": column.name, "kind": column.kind}
+    entry: dict[str, Any] = {"name": column.name, "kind": column.kind}
     for field in fields(column) if is_tested else ():
         if (value := getattr(column, field.name)) != field.default:
             entry[field.name] = value
-    return entry | ({"derived": column.derived} if column.derived else {})
+    if column.derived:
+        entry["derived"] = column.derived
+    if column.is_category and not (is_tested or column.is_text):
+        entry["had_number_categories"] = True  # ONNX gives every column an input of its type
+    return entry
 
 
 def _reading_entry(reading: dict[str, Any], tree: Tree, tested: set[str]) -> dict[str, Any]:

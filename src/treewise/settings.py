@@ -1,3 +1,0 @@
-"""See `treewise.learn.parameters`."""
-
-from treewise.learn.parameters import Settings as Settings
