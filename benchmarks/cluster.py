@@ -36,11 +36,11 @@ def write_table(folder: Path, n_rows: int, n_columns: int) -> str:
 
 def fit(route: str, pattern: str, workers: int) -> None:
     """In a process of its own: fit from the files twice, and print the second fit's figures."""
-    from treewise.cli.cluster import ClusterOptions, hold_dataset
-    from treewise.cli.options import ColumnOptions
-    from treewise.cli.tables import DEFAULT_FILES, load_dataset
+    from treewise.cluster.reader import open_reader
+    from treewise.files import ReadOptions
     from treewise.learn import training as train
     from treewise.learn.parameters import Settings
+    from treewise.workflow.roles import ColumnChoices
 
     steps: list[tuple] = []
     handler, log = logging.Handler(), logging.getLogger("treewise.cluster.shards")
@@ -48,7 +48,7 @@ def fit(route: str, pattern: str, workers: int) -> None:
     log.addHandler(handler)
     log.setLevel(logging.DEBUG)
 
-    def table(pool):
+    def table(reader):
         if route == "frame":
             import dask.dataframe as dd
 
@@ -56,18 +56,18 @@ def fit(route: str, pattern: str, workers: int) -> None:
 
             frame = dd.read_parquet(pattern)
             return hold(frame.drop(columns="y"), frame["y"])
-        arguments = (pattern, ColumnOptions("y"), DEFAULT_FILES)
-        sample = (hold_dataset(pool, *arguments) if pool else load_dataset(*arguments)).sample
-        return sample.X, sample.y
+        selection = reader.training(pattern, ColumnChoices("y"), ReadOptions()).selection
+        return selection.X, selection.y
 
     settings = Settings(algorithm="cart", max_depth=DEPTH, n_jobs=2)
     with ExitStack() as stack:
-        if pool := stack.enter_context(ClusterOptions(workers=workers or None).pool(pattern)):
-            stack.enter_context(pool.client.as_current())
+        reader = stack.enter_context(open_reader(pattern, workers=workers or None))
+        if workers:
+            stack.enter_context(reader.pool.client.as_current())
         for _ in range(2):
             steps.clear()
             started = time.perf_counter()
-            tree = train.fit(*table(pool), settings, "classification").tree
+            tree = train.fit(*table(reader), settings, "classification").tree
             seconds = time.perf_counter() - started
     print(json.dumps({"seconds": seconds, "steps": steps, "tree": tree.threshold.tolist()}))
 

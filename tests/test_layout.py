@@ -8,6 +8,7 @@ import treewise
 # A part imports only from itself and from the lines below it.
 LINES = [
     "__init__ __main__",
+    "api",
     "cli estimators",
     "cluster",
     "workflow",

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from treewise.api import train as train
     from treewise.assess.importance import permutation_importances as permutation_importances
     from treewise.errors import TreewiseError as TreewiseError
     from treewise.estimators import TreeClassifier as TreeClassifier
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 
 # Names load on first use: scikit-learn alone takes over a second to import.
 _HOMES = {
+    "train": "api",
     "from_sklearn": "estimators",
     "load": "estimators",
     "TreeRegressor": "estimators",

@@ -7,7 +7,7 @@ from sklearn import metrics
 from sklearn.dummy import DummyClassifier
 
 import treewise as tw
-from treewise.assess.scores import Outcomes, score
+from treewise.assess.scores import Baseline, Outcomes, score
 from treewise.table.schema import Target
 
 
@@ -55,13 +55,16 @@ def test_the_accuracy_interval_is_wilsons(right):
     from scipy.stats import binomtest
 
     predicted = (np.arange(20) >= right).astype(int)
-    result = score(Outcomes(Target("y", ("a", "b")), predicted * 0, predicted, predicted), "given", "")
+    result = score(Outcomes(Target("y", ("a", "b")), predicted * 0, predicted, Baseline(0, 0)), "given", "")
     assert result.interval == pytest.approx(tuple(binomtest(right, 20).proportion_ci(method="wilson")))
 
 
 def test_the_r2_interval_covers_the_truth():
     samples = np.random.default_rng(0).normal(size=(500, 2, 80))
-    results = (score(Outcomes(Target("y"), 2 * x + noise, 2 * x, x), "given", "") for x, noise in samples)
+    results = (
+        score(Outcomes(Target("y"), 2 * x + noise, 2 * x, Baseline(0, 0)), "given", "")
+        for x, noise in samples
+    )
     assert 0.92 < np.mean([result.interval[0] < 0.8 < result.interval[1] for result in results]) < 0.98
 
 
@@ -81,7 +84,7 @@ def test_class_weights_do_not_weaken_the_baseline():
 def test_mean_cost():
     X, y = [[0]] * 10, ["sick"] * 2 + ["well"] * 8
     result = tw.evaluate(tw.TreeClassifier(costs={"sick": {"well": 10}}).fit(X, y), X, y)
-    assert (result.cost, result.baseline_cost) == pytest.approx((0.8, 2))
+    assert (result.cost, result.baseline_cost) == pytest.approx((0.8, 0.8))
 
 
 def test_it_prints_text_as_text():

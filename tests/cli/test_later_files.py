@@ -83,4 +83,4 @@ def test_columns_without_a_header_keep_their_order(predicted, refused, header, n
 
 def test_more_folds_than_rows(cli):
     Path("old.csv").write_text("x,y\n" + "1,a\n2,b\n" * 3)
-    assert "--cv 50 is more than the 6 rows" in cli("train", "old.csv", "--target", "y", "--cv", 50).err
+    assert "50 folds are more than the 6 rows" in cli("train", "old.csv", "--target", "y", "--cv", 50).err

@@ -1,13 +1,12 @@
 import json
-from dataclasses import fields
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from treewise.cli.options import TreeOptions
 from treewise.errors import TreewiseError
-from treewise.learn.parameters import Settings
+from treewise.learn.parameters import PARAMETERS
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 OUT = Path("treewise-out")
@@ -109,9 +108,24 @@ def test_regression_replaces_the_chart(cli, tennis, penguins):
     assert (OUT / "predictions.svg").exists() and not (OUT / "confusion.svg").exists()
 
 
-def test_every_setting_has_an_option():
-    reachable = {*TreeOptions().parameters(()), "categorical_features"}
-    assert reachable == {field.name for field in fields(Settings)}
+@pytest.mark.parametrize("command", ["train", "steps", "compare"])
+def test_the_options_are_those_of_the_parameter_table(cli, command):
+    offered = set(re.findall(r"--[a-z-]+", cli(command, "--help").out))
+    for parameter in PARAMETERS.values():
+        assert (set(parameter.flags) <= offered) == (command != "compare" or parameter.common), parameter.name
+
+
+def test_the_docs_name_each_option_that_is_not_spelled_as_its_parameter(examples):
+    page = (examples.parent / "docs/commands.md").read_text("utf-8")
+    listed = dict(
+        re.findall(
+            r"^\| `(\w+)` \| (.*) \|$", page.partition("| Parameter | Option |")[2].partition("\n\n")[0], re.M
+        )
+    )
+    assert listed.keys() <= PARAMETERS.keys()
+    for name, parameter in PARAMETERS.items():
+        for flag in set(parameter.flags) - {f"--{name.replace('_', '-')}"}:
+            assert f"`{flag}" in listed.get(name, ""), name
 
 
 def test_none_is_a_word_like_any_other(cli, table):
@@ -121,18 +135,17 @@ def test_none_is_a_word_like_any_other(cli, table):
 
 
 def test_options_reach_the_model(cli, penguins):
-    options = (
-        "--missing -1 --min-samples-leaf 0.05 --min-samples-split 4 --prune-cv 3 --cv 2 --no-subtree-raising"
-    )
+    options = "--missing -1 --min-samples-leaf 0.05 --min-samples-split 4 --prune-cv 3 --cv 2"
     cli("train", penguins, "--target", "Species", "--seed", 7, *options.split())
     expected = {
         "missing": -1,
         "min_samples_leaf": 0.05,
         "min_samples_split": 4,
         "cv": 3,
-        "subtree_raising": False,
     }
     assert saved_settings().items() >= (expected | {"random_state": 7}).items()
+    cli("train", penguins, "--target", "Species", "--no-subtree-raising")
+    assert saved_settings()["subtree_raising"] is False
 
 
 @pytest.mark.parametrize("labels", [(0, 1), ("False", "True"), ("+", "-"), ("<=50K", ">50K"), (-1, 0.5)])
@@ -219,7 +232,7 @@ def test_a_foreign_file_is_found_before_the_table_is_read(refused):
 
 def test_a_failed_write_leaves_every_earlier_file(cli, refused, tennis, monkeypatch):
     cli("train", *tennis)
-    before, write = {path: path.read_bytes() for path in OUT.iterdir()}, Path.write_bytes
+    before, write = {path: path.read_bytes() for path in OUT.glob("[!.]*")}, Path.write_bytes
 
     def fill_disk(path, content):
         if path.suffix == ".html":
@@ -228,7 +241,7 @@ def test_a_failed_write_leaves_every_earlier_file(cli, refused, tennis, monkeypa
 
     monkeypatch.setattr(Path, "write_bytes", fill_disk)
     assert "No space left" in refused("train", *tennis, "--max-depth", 1)
-    assert {path: path.read_bytes() for path in OUT.iterdir()} == before
+    assert {path: path.read_bytes() for path in OUT.glob("[!.]*")} == before
 
 
 def test_nothing_is_written_until_all_is_rendered(refused, tennis, monkeypatch):

@@ -9,13 +9,14 @@ from distributed import Client
 from tables import assert_same_tree, mixed_table
 
 import treewise as tw
-from treewise.cli.cluster import hold_dataset
-from treewise.cli.options import ColumnOptions
-from treewise.cli.tables import DEFAULT_FILES, load_dataset
 from treewise.cluster import pool, shards, table
 from treewise.cluster.pool import WorkerPool
+from treewise.cluster.reader import ClusterReader
+from treewise.files import ReadOptions
 from treewise.learn import training as train
 from treewise.learn.parameters import Settings
+from treewise.workflow.roles import ColumnChoices
+from treewise.workflow.tables import Reader
 
 
 def fit_small():
@@ -26,11 +27,11 @@ def fit_small():
 @pytest.mark.parametrize("step", ["propose", "apply"])
 def test_a_killed_worker_changes_nothing(client, files, monkeypatch, caplog, step):
     columns, settings = (
-        ColumnOptions("y", drop=("amount",)),
+        ColumnChoices("y", drop=("amount",)),
         Settings(algorithm="c45", max_depth=5),
     )
-    local = load_dataset(files, columns, DEFAULT_FILES).sample
-    remote = hold_dataset(WorkerPool(client), files, columns, DEFAULT_FILES).sample
+    local = Reader().training(files, columns, ReadOptions()).selection
+    remote = ClusterReader(WorkerPool(client)).training(files, columns, ReadOptions()).selection
     caplog.set_level("WARNING", "treewise")
     victim, calls = min(client.run(os.getpid).values()), []
     original = getattr(shards.ClusterShards, step)

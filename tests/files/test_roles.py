@@ -14,6 +14,10 @@ BASE = pl.DataFrame({"x": rng.normal(size=ROWS), "y": rng.choice(["a", "b"], ROW
 COUNT = np.arange(1, ROWS + 1)
 
 
+def select(frame, target, **choices):
+    return roles.decide(frame, roles.ColumnChoices(target, **choices)).apply(frame)
+
+
 @pytest.mark.parametrize(
     ("file", "target", "left_out"),
     [
@@ -26,15 +30,15 @@ COUNT = np.arange(1, ROWS + 1)
 )
 def test_real_identifiers(shared, file, target, left_out):
     frame = read(shared / file).frame
-    assert set(roles.select(frame, target).left_out) == left_out
-    assert roles.select(frame, target, keep=left_out).left_out == {}
+    assert set(select(frame, target).roles.left_out) == left_out
+    assert select(frame, target, keep=left_out).roles.left_out == {}
 
 
 def test_reference_tasks(shared):
     for name, entry in json.loads((shared / "suite/index.json").read_text()).items():
-        selection = roles.select(read(shared / "suite" / entry["file"]).frame, entry["target"])
-        assert selection.task == entry["task"], name
-        assert name == "titanic" or not selection.left_out, name
+        selection = select(read(shared / "suite" / entry["file"]).frame, entry["target"])
+        assert selection.roles.task == entry["task"], name
+        assert name == "titanic" or not selection.roles.left_out, name
 
 
 @pytest.mark.parametrize(
@@ -62,8 +66,8 @@ def test_reference_tasks(shared):
     ],
 )
 def test_identifiers_are_left_out(name, values):
-    selection = roles.select(BASE.with_columns(pl.Series(name, values)), "y")
-    assert selection.X.columns == ["x"] and "--keep" in selection.notes[0]
+    selection = select(BASE.with_columns(pl.Series(name, values)), "y")
+    assert selection.X.columns == ["x"] and "keep=[" in selection.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -81,17 +85,17 @@ def test_identifiers_are_left_out(name, values):
     ],
 )
 def test_measurements_stay(name, values):
-    assert roles.select(BASE.with_columns(pl.Series(name, values)), "y").left_out == {}
+    assert select(BASE.with_columns(pl.Series(name, values)), "y").roles.left_out == {}
 
 
 def test_give_aways_are_pointed_out_and_kept():
     frame = BASE.sort("y").with_columns(
         word=pl.col("y").str.to_uppercase(), score=(pl.col("y") == "a") * 10 + pl.col("x"), constant=1
     )
-    selection = roles.select(frame, "y")
+    selection = select(frame, "y")
     assert [note.split("'")[1] for note in selection.notes] == ["word", "score"]
     assert selection.X.width == 4
-    notes = roles.select(BASE.with_columns(z=pl.col("x").exp()), "x", task="regression").notes
+    notes = select(BASE.with_columns(z=pl.col("x").exp()), "x", task="regression").notes
     assert len(notes) == 1 and notes[0].startswith("'z' gives the target away")
 
 
@@ -107,26 +111,26 @@ def test_give_aways_are_pointed_out_and_kept():
     ],
 )
 def test_the_task_is_inferred_and_said(values, task):
-    selection = roles.select(BASE.with_columns(y=values), "y")
-    assert selection.task == task and task in selection.notes[0]
+    selection = select(BASE.with_columns(y=values), "y")
+    assert selection.roles.task == task and task in selection.notes[0]
 
 
 def test_rows_without_a_target_are_counted():
     frame = pl.DataFrame({"x": [1, 2, 3], "w": [1, None, 2], "y": ["a", None, "b"]})
-    selection = roles.select(frame, "y", weight="w")
+    selection = select(frame, "y", weight="w")
     assert (selection.X.rows(), selection.weights.to_list()) == ([(1,), (3,)], [1, 2])
     assert "1 of 3 rows" in selection.notes[0]
 
 
 def test_roles_decided_on_a_sample_apply_to_all_rows():
     frame = BASE.with_columns(id=COUNT)
-    assert roles.decide(frame.head(50), "y").apply(frame).X.shape == (ROWS, 1)
+    assert roles.decide(frame.head(50), roles.ColumnChoices("y")).apply(frame).X.shape == (ROWS, 1)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"target": "Y"}, "Did you mean 'y'"),
+        ({"target": "yy"}, "Did you mean 'y'"),
         ({"target": "outcome"}, "The columns are 'x', 'y'"),
         ({"target": "y", "drop": ["xx"]}, "Did you mean 'x'"),
         ({"target": "y", "drop": ["x"]}, "No column is left"),
@@ -137,4 +141,4 @@ def test_roles_decided_on_a_sample_apply_to_all_rows():
 )
 def test_mistakes(arguments, message):
     with pytest.raises(TreewiseError, match=message):
-        roles.select(BASE, **arguments)
+        select(BASE, **arguments)

@@ -1,5 +1,6 @@
 """Score predictions against the truth, beside a baseline and with an interval."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import exp, isfinite, nan, sqrt
 from typing import Any, Literal, NamedTuple
@@ -50,7 +51,8 @@ class Scores:
     recall: Floats = field(default_factory=_nothing)  # NaN for a class with no rows
     support: Ints = field(default_factory=_nothing)
     cost: float = nan  # the mean cost of a prediction, for a tree that has costs
-    baseline_cost: float = nan
+    baseline_cost: float = nan  # that of the cheapest constant guess
+    baseline_cost_description: str = ""
 
     r2: float = nan
     rmse: float = nan
@@ -81,33 +83,70 @@ def json_value(value: Any) -> Any:
     return None if isinstance(value, float) and not isfinite(value) else value
 
 
+class Baseline(NamedTuple):
+    """The best predictions that look at no column: one for all rows, or one for each row."""
+
+    guess: Any  # the commonest class, or the mean
+    cheapest: Any  # under costs, the class with the least mean cost
+    source: str = "training"  # the rows that it was learned from
+
+    @staticmethod
+    def of(target: Target, actual: Array, weights: Floats | None, costs: Floats | None) -> "Baseline":
+        if target.classes:
+            return Baseline.of_totals(np.bincount(actual, weights, len(target.classes)), costs)
+        return Baseline(np.average(actual, weights=weights), 0)
+
+    @staticmethod
+    def of_totals(totals: Array, costs: Floats | None) -> "Baseline":
+        """From the weight of each class."""
+        commonest = np.argmax(totals)
+        return Baseline(
+            commonest, commonest if costs is None else np.argmin(totals @ _padded(costs, len(totals)))
+        )
+
+    @staticmethod
+    def by_fold(baselines: Sequence["Baseline"], sizes: Sequence[int]) -> "Baseline":
+        guesses, cheapest, _ = zip(*baselines, strict=True)
+        return Baseline(np.repeat(guesses, sizes), np.repeat(cheapest, sizes))
+
+
 class Outcomes(NamedTuple):
     """For each row, positions in `target.classes` or numbers."""
 
     target: Target
     actual: Array
     predicted: Array
-    guessed: Array  # what the baseline predicts
+    baseline: Baseline
     weights: Floats | None = None
     costs: Floats | None = None  # over `target.classes`, or over the first of them
-    guess_source: str = "training"  # the rows that the baseline looked at
 
 
-def outcomes_of(model: Model, X: Any, y: Any, sample_weight: Any, guess: Any = None) -> Outcomes:
-    """Predict the rows. The baseline's `guess`, unless given, is read from the tree's root."""
-    tree, source = model.tree, "training"
+def outcomes_of(
+    model: Model, X: Any, y: Any, sample_weight: Any, baseline: Baseline | None = None
+) -> Outcomes:
+    """Predict the rows. The `baseline`, unless given, is read from the tree's root."""
+    tree = model.tree
     features = features_for(tree, X)
     if not features.n_rows:
         raise TreewiseError("There are no rows to score.")
     target, actual = align_target(tree.target, y, features.n_rows)
+    if tree.classes and actual.min() >= len(tree.classes):
+        found, known = (
+            ", ".join(repr(show_value(label)) for label in labels[:5]) + ", ..." * (len(labels) > 5)
+            for labels in (target.classes[len(tree.classes) :], tree.classes)
+        )
+        raise TreewiseError(
+            f"No row to be scored has a class that the tree knows. Their {target.name!r} holds {found}, "
+            f"but training had {known}. Spell the classes alike."
+        )
     weights = encode_weights(sample_weight, features.n_rows)
-    if guess is None and model.settings.get("class_weight") is not None:
+    if baseline is None and model.settings.get("class_weight") is not None:
         # Class weights hide which class was commonest in training.
-        guess, source = naive_guess(actual, target.task, weights), "scored"
-    elif guess is None:
-        guess = tree.totals[0, 0] if tree.is_regression else np.argmax(tree.totals[0])
-    guessed = np.broadcast_to(guess, len(actual))
-    return Outcomes(target, actual, predict_encoded(tree, features), guessed, weights, tree.costs, source)
+        baseline = Baseline.of(target, actual, weights, tree.costs)._replace(source="scored")
+    elif baseline is None:
+        root = tree.totals[0]
+        baseline = Baseline.of_totals(root, tree.costs) if tree.classes else Baseline(root[0], 0)
+    return Outcomes(target, actual, predict_encoded(tree, features), baseline, weights, tree.costs)
 
 
 def align_target(known: Target, y: Any, n_rows: int) -> tuple[Target, Array]:
@@ -122,28 +161,37 @@ def align_target(known: Target, y: Any, n_rows: int) -> tuple[Target, Array]:
     return Target(known.name, classes), positions.astype(np.int32)[actual]
 
 
-def naive_guess(actual: Array, task: Task, weights: Floats | None) -> Any:
-    """The best prediction that looks at no column: the commonest class, or the mean."""
-    if task == "regression":
-        return np.average(actual, weights=weights)
-    return np.argmax(np.bincount(actual, weights))
+def _padded(costs: Floats, size: int) -> Floats:
+    """A mistake that no cost was given for costs 1, as it does in training."""
+    table = 1 - np.eye(size)
+    table[: len(costs), : len(costs)] = costs
+    return table
+
+
+def _always(target: Target, guessed: Array, quality: str) -> str:
+    label = f"{show_value(target.classes[guessed[0]])}, " if (guessed == guessed[0]).all() else ""
+    return f"always {label}the {quality}"
 
 
 def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
     """Summarise outcomes. `rows` describes them, with "{rows}" standing for "69 rows"."""
-    target, actual, predicted, guessed, weights, costs, guess_source = outcomes
-    if weights is not None and not weights.all():
-        kept = weights > 0
-        actual, predicted, guessed, weights = actual[kept], predicted[kept], guessed[kept], weights[kept]
+    target, actual, predicted, (guess, cheapest, source), weights, costs = outcomes
+    kept = slice(None) if weights is None or weights.all() else weights > 0
+    guessed, cheapest = (np.broadcast_to(one, len(actual))[kept] for one in (guess, cheapest))
+    actual, predicted, weights = actual[kept], predicted[kept], None if weights is None else weights[kept]
     if not len(actual):
         raise TreewiseError("Every row to be scored has a weight of zero.")
     if target.task == "regression":
         baseline = "always the training mean"
         figures = _regression_figures(actual, predicted, guessed, weights)
     else:
-        label = f"{show_value(target.classes[guessed[0]])}, " if (guessed == guessed[0]).all() else ""
-        baseline = f"always {label}the commonest {guess_source} class"
-        figures = _class_figures(Outcomes(target, actual, predicted, guessed, weights, costs))
+        baseline = _always(target, guessed, f"commonest {source} class")
+        figures = _class_figures(target, actual, predicted, guessed, weights)
+        if costs is not None:
+            table = _padded(costs, len(target.classes))
+            figures["cost"] = float(np.average(table[actual, predicted], weights=weights))
+            figures["baseline_cost"] = float(np.average(table[actual, cheapest], weights=weights))
+            figures["baseline_cost_description"] = _always(target, cheapest, "cheapest guess")
     return Scores(
         method=method,
         description=rows.replace("{rows}", plural(len(actual), "row"), 1),
@@ -156,13 +204,14 @@ def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
     )
 
 
-def _class_figures(outcomes: Outcomes) -> dict[str, Any]:
-    target, actual, predicted, guessed, weights, costs, _ = outcomes
+def _class_figures(
+    target: Target, actual: Array, predicted: Array, guessed: Array, weights: Floats | None
+) -> dict[str, Any]:
     size, right = len(target.classes), actual == predicted
     hits = np.bincount(actual, right if weights is None else right * weights, size)
     accuracy = float(np.average(right, weights=weights))
     with np.errstate(invalid="ignore"):
-        figures = {
+        return {
             "classes": target.classes,
             "confusion": np.bincount(actual.astype(np.intp) * size + predicted, None, size**2).reshape(
                 size, -1
@@ -174,13 +223,6 @@ def _class_figures(outcomes: Outcomes) -> dict[str, Any]:
             "recall": hits / np.bincount(actual, weights, size),
             "support": np.bincount(actual, minlength=size),
         }
-    if costs is not None:
-        # A mistake that no cost was given for costs 1, as it does in training.
-        table = 1 - np.eye(size)
-        table[: len(costs), : len(costs)] = costs
-        figures["cost"] = float(np.average(table[actual, predicted], weights=weights))
-        figures["baseline_cost"] = float(np.average(table[actual, guessed], weights=weights))
-    return figures
 
 
 def _effective_rows(weights: Floats) -> float:

@@ -6,9 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from treewise.cli import terminal
-from treewise.cli.options import SCORING, ColumnOptions, CommonOptions, Data, Folds, Json
-from treewise.cli.tables import DEFAULT_FILES, FileOptions, load_dataset
+from treewise.cli.options import SCORING, CommonOptions, Data, Folds, Json
+from treewise.cli.tables import DEFAULT_FILES, ColumnOptions, FileOptions
 from treewise.workflow.compare import compare as compare_algorithms
+from treewise.workflow.tables import Reader
 
 
 def compare(
@@ -29,19 +30,19 @@ def compare(
     """
     with terminal.progress() as progress:
         progress("Reading", None)
-        dataset = load_dataset(data, columns, files)
-        parameters, selection = dataset.parameters(common), dataset.selection
-        terminal.notes(dataset.notes)
+        table = Reader().training(data, columns, files)
+        parameters, selection = table.parameters(common.given()), table.selection
+        terminal.notes(table.notes)
         comparison = compare_algorithms(
             selection.X,
             selection.y,
             cv=cv,
-            task=selection.task,
+            task=selection.roles.task,
             sample_weight=selection.weights,
             progress=partial(progress, "Comparing"),
             **parameters,
         )
     if json:
-        terminal.show_json(comparison.to_dict() | {"notes": dataset.notes})
+        terminal.show_json(comparison.to_dict() | {"notes": table.notes})
     else:
         terminal.show(comparison.blocks())

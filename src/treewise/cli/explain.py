@@ -8,14 +8,12 @@ from cyclopts import Parameter
 from treewise.cli import terminal
 from treewise.cli.options import OUTPUT, Data, ModelFile, Whole
 from treewise.cli.show import draw
-from treewise.cli.tables import DEFAULT_FILES, FileOptions, style_of, tested_schema
-from treewise.errors import TreewiseError
-from treewise.files import read
+from treewise.cli.tables import DEFAULT_FILES, FileOptions
 from treewise.output import check_outputs
 from treewise.present.document import aside
 from treewise.present.explain import explain as explain_rows
 from treewise.tree.modelfile import load_model
-from treewise.words import plural
+from treewise.workflow.saved import read_row
 
 
 def explain(
@@ -38,14 +36,8 @@ def explain(
     check_outputs([out] if out else [], (model, data))
     loaded = load_model(model)
     tree = loaded.tree
-    reading = read(data, files, schema=tested_schema(tree), style=style_of(loaded))
-    if not 1 <= row <= reading.frame.height:
-        raise TreewiseError(
-            f"There is no row {row}: the table has {plural(reading.frame.height, 'row')}, "
-            "and row 1 is the first under the header."
-        )
-    terminal.notes(reading.notes)
-    chosen = reading.frame.slice(row - 1, 1)
+    chosen, notes = read_row(loaded, data, files, row)
+    terminal.notes(notes)
     explanation = explain_rows(tree, chosen, first_number=row)
     if out:
         draw(tree, out, row=chosen)

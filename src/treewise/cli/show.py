@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from treewise.cli import summary, terminal
+from treewise.cli import terminal
 from treewise.cli.options import ModelFile, Whole
 from treewise.errors import TreewiseError
 from treewise.output import check_outputs, write_output
 from treewise.tree.modelfile import load_model
 from treewise.tree.nodes import Tree
+from treewise.workflow import summary
 
 
 def show(

@@ -11,20 +11,22 @@ from treewise.cli.options import (
     COLUMNS,
     OUTPUT,
     PRUNING,
-    ColumnOptions,
     Data,
     Json,
     Names,
     TreeOptions,
     Whole,
 )
-from treewise.cli.tables import DEFAULT_FILES, FileOptions, load_dataset
+from treewise.cli.tables import DEFAULT_FILES, ColumnOptions, FileOptions
 from treewise.errors import TreewiseError
+from treewise.keywords import renamed
 from treewise.output import check_outputs, write_output
 from treewise.present.writers import lay_out
 from treewise.workflow.roles import find_column
 from treewise.workflow.steps import steps as work_out
 from treewise.workflow.steps.worksheet import FORMATS, format_for
+from treewise.workflow.tables import Reader
+from treewise.workflow.train import read_later
 
 
 def steps(
@@ -62,14 +64,17 @@ def steps(
         raise TreewiseError("Give --json or --format, not both.")
     format = "json" if json else format or (format_for(out) if out else "text")
     check_outputs([out] if out else [], [data, validation])
-    with terminal.progress() as progress:
+    with terminal.progress() as progress, renamed(cv="prune_cv"):
         progress("Reading", None)
-        dataset = load_dataset(data, columns, files)
-        selection, notes = dataset.selection, dataset.notes
-        held_out = None
+        table = Reader().training(data, columns, files)
+        selection, notes, parameters = table.selection, table.notes, table.parameters(tree.given())
         if validation is not None:
-            held_out, more = dataset.load_like(validation, files)
-            notes = notes + more
+            schema = selection.dataset(categorical=parameters.get("categorical_features")).source.schema
+            held, more = read_later(Reader(), validation, files, table.expected(schema))
+            notes, parameters = (
+                notes + more,
+                parameters | {"X_val": held.X, "y_val": held.labels, "sample_weight_val": held.weights},
+            )
         terminal.notes(notes)
         sheet = work_out(
             selection.X,
@@ -77,12 +82,10 @@ def steps(
             columns=[find_column(name, selection.X.columns, "to split on") for name in column] or None,
             node=node,
             depth=depth,
-            task=selection.task,
+            task=selection.roles.task,
             sample_weight=selection.weights,
-            X_val=None if held_out is None else held_out.X,
-            y_val=None if held_out is None else held_out.y,
             progress=partial(progress, "Growing"),
-            **dataset.parameters(tree),
+            **parameters,
         )
     if out is not None:
         write_output(out, sheet.export(format))

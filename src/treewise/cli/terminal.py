@@ -36,18 +36,9 @@ _ASCII = {
     "÷": "/",
 }
 _LINES_AT_ONCE = 1000
-# The keywords whose flags are not the same words with hyphens.
-_FLAGS = {
-    "random_state": "seed",
-    "costs": "cost",
-    "categorical_features": "categorical",
-    "sample_weight": "weight",
-    "X_val": "validation",
-}
+# Keywords outside the parameter table whose flags are other words. A caller may rename cv: see `renamed`.
+_FLAGS = {"sample_weight": "--weight", "X_val": "--validation", "cv": "--cv"}
 _BARE = re.compile(r"[\w.,:/=+-]+")  # what a shell takes without quotes
-
-# Takes what is being done, and the share of it that is done if that is known.
-Progress = Callable[[str, float | None], None]
 
 
 class _Console(Console):
@@ -94,7 +85,10 @@ def session() -> Iterator[None]:
 
 
 def _as_flag(keyword: str, values: tuple[object, ...]) -> str:
-    name = _FLAGS.get(keyword, keyword).replace("_", "-")
+    from treewise.learn.parameters import PARAMETERS
+
+    flags = {name: parameter.flags[0] for name, parameter in PARAMETERS.items()} | _FLAGS
+    name = flags.get(keyword, keyword).removeprefix("--").replace("_", "-")
     if not values or values[0] is True or values[0] is None:
         return f"--{name}"
     if values[0] is False:
@@ -124,7 +118,7 @@ def width() -> int | None:
 
 def show(blocks: Iterable[Block]) -> None:
     with _writing():
-        _print(results(), lay_out(blocks))
+        _print(results(), lay_out(blocks, width()))
 
 
 def show_json(value: Any) -> None:
@@ -173,9 +167,9 @@ def _print(console: Console, lines: Iterable[Line]) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Progress]:
+def progress(shown: bool = True) -> Iterator[Callable[[str, float | None], None]]:
     """A bar that shows on a terminal while the block runs, and leaves no trace."""
-    if not _remarks().is_interactive:
+    if not (shown and _remarks().is_interactive):
         yield lambda stage, share: None
         return
     from rich import progress as bars

@@ -47,6 +47,16 @@ def _sentences(what: str, cells: str, remedy: str) -> str:
     return f"{what}{cells and ': '}{cells}. {remedy}".rstrip()
 
 
+def about_file(name: str, note: str) -> str:
+    """The note behind its file's name, for a job that reads several files."""
+    if not isinstance(note, Note):
+        return f"{name}: {note}"
+    kind, what, column, cells, remedy = note._parts
+    named = Note(kind, f"{name}: {Note(kind, what, column).removesuffix('.')}", None, cells, remedy)
+    named.column = column
+    return named
+
+
 def shareable(note: str, columns: Collection[str]) -> str:
     """The note's text for a file that may show cells of these `columns` only."""
     return note.without_cells if isinstance(note, Note) and note.column not in columns else str(note)

@@ -92,7 +92,11 @@ def _class_metrics(evaluation: Scores, training: Scores | None) -> Iterator[Metr
         rows = f"on {training.description}"
         yield Metric("Training accuracy", percent(training.accuracy), rows, _bar(training.accuracy))
     if not isnan(evaluation.cost):
-        yield Metric("Mean cost", figure(evaluation.cost), f"baseline {figure(evaluation.baseline_cost)}")
+        yield Metric(
+            "Mean cost",
+            figure(evaluation.cost),
+            f"baseline {figure(evaluation.baseline_cost)}: {evaluation.baseline_cost_description}",
+        )
 
 
 def _regression_metrics(evaluation: Scores, training: Scores | None) -> Iterator[Metric]:

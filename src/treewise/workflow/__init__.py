@@ -1,1 +1,1 @@
-"""Work that needs several fits or the grower's working."""
+"""What the commands do, callable from Python."""

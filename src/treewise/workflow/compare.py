@@ -1,38 +1,36 @@
 """Every algorithm, and scikit-learn's own tree, on the same folds."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from math import log2, nan
 from statistics import fmean, stdev
 from time import perf_counter
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from treewise.arrays import Array
 from treewise.assess.importance import gain_importances, root_column
-from treewise.assess.scores import Outcomes, json_value, naive_guess, score
+from treewise.assess.scores import Baseline, Outcomes, json_value, score
 from treewise.engine.layout import budget
 from treewise.errors import TreewiseError, suggestion
-from treewise.learn.folds import make_folds
-from treewise.learn.parameters import Settings
+from treewise.learn.dataset import Dataset
+from treewise.learn.folds import Progress, cross_validate
+from treewise.learn.parameters import PARAMETERS, Settings
+from treewise.learn.training import train
 from treewise.present.document import Block, Cell, Span, Table, aside, heading
 from treewise.present.writers import Printable
-from treewise.table.labels import encode_target
-from treewise.table.schema import Target, Task
+from treewise.table.schema import Task
 from treewise.tree.predict import features_for, predict_encoded
 from treewise.words import figure, percent
-from treewise.workflow.sample import Sample
-from treewise.workflow.validate import DEFAULT_FOLDS, fit_sample
+from treewise.workflow.roles import task_of
+from treewise.workflow.validate import DEFAULT_FOLDS, baseline_of, pooled, scoring_folds
 
 SCIKIT = "scikit-learn"
 ALGORITHMS = ("id3", "c45", "cart", "auto", SCIKIT)
-_PARAMETERS = (
-    *("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf"),
-    *("class_weight", "categorical_features", "n_jobs", "random_state"),
-)
+_PARAMETERS = [name for name, parameter in PARAMETERS.items() if parameter.common]
 _MAIN_COLUMNS = 3
 # Roughly, since auto grows several to choose its size.
 _TREES_A_FOLD = 14
@@ -139,7 +137,7 @@ def compare(
     cv: Any = None,
     task: Task | None = None,
     sample_weight: Any = None,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress | None = None,
     **parameters: Any,
 ) -> Comparison:
     """Cross-validate id3, c45, cart, auto and scikit-learn's tree.
@@ -152,57 +150,54 @@ def compare(
     for name in parameters.keys() - _PARAMETERS:
         hint = suggestion(name, _PARAMETERS) or f" It takes {', '.join(_PARAMETERS)}."
         raise TreewiseError(f"compare has no parameter {name!r}.{hint}")
-    sample, settings = Sample.of(X, y, sample_weight), Settings(**parameters)
-    if cv is None or isinstance(cv, int):  # folds that the caller made number every row
-        sample = sample.without_weightless_rows()
+    settings, task = Settings(**parameters), task_of(y, task)
     settings.check()
-    task = task or sample.likely_task()
-    if task not in get_args(Task):
-        raise TreewiseError(f'task must be "classification" or "regression", not {task!r}.')
-    target, actual = encode_target(sample.y, task, len(sample))
-    cv = max(min(DEFAULT_FOLDS, len(sample)), 2) if cv is None else cv
-    folds = make_folds(cv, actual, task, settings.random_state)
+    encoding = {"categorical": settings.categorical_features, "n_jobs": settings.n_jobs}
+    given = Dataset.of(X, y, task, sample_weight, **encoding)
+    data = given.with_weight()
+    folds = scoring_folds(given, DEFAULT_FOLDS if cv is None else cv, settings.random_state)
+    budget.foresee(len(folds) * _TREES_A_FOLD * len(data) * given.table.shape[1] * log2(len(data)) / 2)
 
-    def score_of(rows: Array, predicted: Array) -> float:
-        weights = None if sample.weights is None else sample.weights[rows]
-        return score(Outcomes(target, actual[rows], predicted, predicted, weights), "cv", "").score
-
-    trials: dict[str, list[Trial]] = {name: [] for name in ALGORITHMS}
-    predictions: dict[str, list[Array]] = {name: [] for name in ALGORITHMS}
-    guesses = []
-    budget.foresee(len(folds) * _TREES_A_FOLD * len(sample) * sample.X.shape[1] * log2(len(sample)) / 2)
     # Fold by fold, so that whatever has to be loaded or compiled is ready for every algorithm's last fit.
-    for done, (train_rows, test_rows) in enumerate(folds):
-        train, test = sample.only(train_rows), sample.take(test_rows)
-        guesses.append(np.full(len(test), naive_guess(actual, task, train.weights)))
+    def try_fold(
+        rows: Dataset, test: Dataset, report: Progress
+    ) -> tuple[Baseline, list[tuple[Trial, Array]]]:
+        baseline, results = baseline_of(rows), []
         for position, name in enumerate(ALGORITHMS):
-            progress((done + position / len(ALGORITHMS)) / len(folds))
-            trial, predicted = _try(name, train, actual, test, target, settings)
-            trials[name].append(replace(trial, score=score_of(test_rows, predicted)))
-            predictions[name].append(predicted)
-    scored = np.concatenate([rows for _, rows in folds])
-    standings = {
-        name: _standing(trials[name], score_of(scored, np.concatenate(predictions[name])))
-        for name in ALGORITHMS
-    }
-    baseline = score_of(scored, np.concatenate(guesses))
-    weighted = sample.weights is not None
-    return Comparison(task, len(sample), len(folds), weighted, baseline, budget.compiled, standings)
+            report(position / len(ALGORITHMS))
+            # Every algorithm is timed with its own encoding of the table.
+            unencoded = replace(rows, encoded=Dataset.of(given.table, y, task, **encoding).encoded)
+            trial, predicted = _try(name, unencoded, test, settings)
+            outcomes = Outcomes(data.target, test.y, predicted, baseline, test.weights)
+            results.append((replace(trial, score=_score(outcomes)), predicted))
+        return baseline, results
+
+    baselines, by_fold = zip(*cross_validate(data, folds, try_fold, progress), strict=True)
+    standings = {}
+    for name, results in zip(ALGORITHMS, zip(*by_fold, strict=True), strict=True):
+        trials, predictions = zip(*results, strict=True)
+        outcomes = pooled(data, folds, predictions, baselines)
+        standings[name] = _standing(trials, _score(outcomes))
+    baseline = _score(outcomes._replace(predicted=outcomes.baseline.guess))
+    weighted = data.weights is not None
+    return Comparison(task, len(data), len(folds), weighted, baseline, budget.compiled, standings)
 
 
-def _try(
-    name: str, train: Sample, actual: Array, test: Sample, target: Target, settings: Settings
-) -> tuple[Trial, Array]:
-    """One fit, not yet scored, and its predictions. Every algorithm is timed with its own encoding."""
+def _score(outcomes: Outcomes) -> float:
+    return score(outcomes, "cv", "").score
+
+
+def _try(name: str, rows: Dataset, test: Dataset, settings: Settings) -> tuple[Trial, Array]:
+    """One fit, not yet scored, and its predictions."""
     from treewise.workflow.scikit import ScikitTree
 
     start = perf_counter()
     if name == SCIKIT:
-        peer = ScikitTree(train, actual, target, settings)
+        peer = ScikitTree(rows, settings)
         seconds, main = perf_counter() - start, _main_columns(peer.importances, peer.schema.names)
         size = int(peer.estimator.get_n_leaves()), peer.estimator.get_depth()
         return Trial(nan, *size, seconds, peer.root, main), peer.predict(test.X)
-    tree = fit_sample(train, replace(settings, algorithm=name), target.task).tree
+    tree = train(rows, replace(settings, algorithm=name)).model.tree
     seconds, main = perf_counter() - start, _main_columns(gain_importances(tree), tree.schema.names)
     trial = Trial(nan, tree.n_leaves, tree.max_depth, seconds, root_column(tree), main)
     return trial, predict_encoded(tree, features_for(tree, test.X))
@@ -213,10 +208,10 @@ def _main_columns(importances: Array, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(names[feature] for feature in best if importances[feature] > 0)
 
 
-def _standing(trials: Sequence[Trial], pooled: float) -> Standing:
+def _standing(trials: Sequence[Trial], overall: float) -> Standing:
     scores = [trial.score for trial in trials if not np.isnan(trial.score)]
     return Standing(
-        score=pooled,
+        score=overall,
         spread=stdev(scores) if len(scores) > 1 else nan,
         leaves=fmean(trial.leaves for trial in trials),
         depth=fmean(trial.depth for trial in trials),

@@ -9,22 +9,56 @@ from typing import Any, NamedTuple, Protocol, get_args
 
 import polars as pl
 
-from treewise.errors import TreewiseError, suggestion
+from treewise.errors import TreewiseError, match_name, suggestion
+from treewise.keywords import option
+from treewise.learn.dataset import Dataset
+from treewise.table.labels import target_cells
 from treewise.table.schema import Task
 from treewise.workflow.clues import counts_rows, give_aways, identifier_reason, infer_task
 
 _NAMES_SHOWN = 12
 
 
-@dataclass(frozen=True, eq=False)
-class Selection:
-    X: Any  # a Polars table, or a `RemoteTable`
-    y: pl.Series
-    weights: pl.Series | None
-    task: Task
-    notes: list[str]
-    # The reason for each column that the tree is not offered.
-    left_out: dict[str, str]
+@dataclass(frozen=True)
+class ColumnChoices:
+    """What the user says about the columns.
+
+    Parameters
+    ----------
+    target
+        The column to predict.
+    task
+        By default, inferred from the target.
+    drop
+        Leave this column out. May be repeated.
+    keep
+        Use this column although it seems only to identify rows. May be repeated.
+    categorical
+        Treat this column's numbers as categories, or give "all". May be repeated.
+    weight
+        The column that holds each row's weight.
+    """
+
+    target: str
+    task: Task | None = None
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    weight: str | None = None
+
+    def __post_init__(self) -> None:
+        for keyword in ("drop", "keep", "categorical"):
+            given = getattr(self, keyword)
+            many = isinstance(given, Iterable) and not isinstance(given, str)
+            object.__setattr__(
+                self, keyword, () if given is None else tuple(map(str, given if many else [given]))
+            )
+        for keyword in ("target", "weight"):
+            name = getattr(self, keyword)
+            if not isinstance(name, str) and (name is not None or keyword == "target"):
+                raise TreewiseError(
+                    f"{option(keyword)} must be the name of a column, not a {type(name).__name__}."
+                )
 
 
 @dataclass(frozen=True)
@@ -34,14 +68,26 @@ class Roles:
     weight: str | None
     task: Task
     notes: list[str]
-    left_out: dict[str, str]
+    left_out: dict[str, str]  # the reason for each column that the tree is not offered
 
-    def apply(self, frame: pl.DataFrame) -> Selection:
+    def apply(self, frame: pl.DataFrame) -> "Selection":
         rows, notes = rows_with_target(frame, self.target)
         weights = None if self.weight is None else rows[self.weight]
-        return Selection(
-            rows[self.features], rows[self.target], weights, self.task, notes + self.notes, self.left_out
-        )
+        return Selection(rows[self.features], rows[self.target], weights, self, notes + self.notes)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The rows whose target is known, split by role."""
+
+    X: Any  # a table in memory, or a `RemoteTable`
+    y: Any
+    weights: pl.Series | None
+    roles: Roles
+    notes: list[str]
+
+    def dataset(self, **options: Any) -> Dataset:
+        return Dataset.of(self.X, self.y, self.roles.task, self.weights, **options)
 
 
 class ColumnChecks(NamedTuple):
@@ -78,46 +124,27 @@ def examine(columns: pl.DataFrame, labels: pl.Series, kept: Collection[str], tas
     )
 
 
-def find_labels(names: Sequence[str], target: str, weight: str | None) -> tuple[str, str | None]:
-    target = find_column(target, names, "to predict")
+def find_labels(names: Sequence[str], choices: ColumnChoices) -> tuple[str, str | None]:
+    target, weight = find_column(choices.target, names, "to predict"), choices.weight
     return target, None if weight is None else find_column(weight, names, "to take weights from")
 
 
-def select(
-    frame: pl.DataFrame,
-    target: str,
-    *,
-    drop: Iterable[str] = (),
-    keep: Iterable[str] = (),
-    weight: str | None = None,
-    task: Task | None = None,
-) -> Selection:
-    """Split a table into what a tree is grown on, with a note for each thing that was decided."""
-    return decide(frame, target, drop=drop, keep=keep, weight=weight, task=task).apply(frame)
-
-
-def decide(
-    frame: pl.DataFrame,
-    target: str,
-    *,
-    drop: Iterable[str] = (),
-    keep: Iterable[str] = (),
-    weight: str | None = None,
-    task: Task | None = None,
-    remote: RemoteColumns | None = None,
-) -> Roles:
+def decide(frame: pl.DataFrame, choices: ColumnChoices, remote: RemoteColumns | None = None) -> Roles:
+    """Each column's role, with a note for each thing that was decided."""
     names = frame.columns if remote is None else remote.names
-    target, weight = find_labels(names, target, weight)
-    dropped = {find_column(name, names, "to drop") for name in drop}
-    kept = {find_column(name, names, "to keep") for name in keep}
+    target, weight = find_labels(names, choices)
+    dropped = {find_column(name, names, "to drop") for name in choices.drop}
+    kept = {find_column(name, names, "to keep") for name in choices.keep}
     if target in dropped or target == weight:
         raise TreewiseError(f"{target!r} is the target, so it cannot also be dropped or be the weight.")
     if both := dropped & kept:
-        raise TreewiseError(f"{min(both)!r} is given to both --drop and --keep. Choose one.")
+        raise TreewiseError(
+            f"{min(both)!r} is given to both {option('drop')} and {option('keep')}. Choose one."
+        )
     if weight is not None:
-        _check_weights(frame[weight], frame[target])
+        check_weights(frame[weight], frame[target])
     rows, _ = rows_with_target(frame, target)
-    task, notes = _choose_task(rows[target], task)
+    task, notes = _choose_task(rows[target], choices.task)
 
     offered = [name for name in names if name not in (target, weight) and name not in dropped]
     if not offered:
@@ -134,31 +161,34 @@ def decide(
             left_out[name] = "dropped as asked"
         elif reason := checks.identifiers.get(name):
             left_out[name] = reason
-            notes.append(f"Left out {name!r}: {reason}. To use it, pass --keep {_argument(name)}.")
+            notes.append(f"Left out {name!r}: {reason}. To use it, pass {option('keep', [name])}.")
         else:
             features.append(name)
             if name in checks.counters:
                 notes.append(
                     f"{name!r} goes up by one in every row, and is used as a measurement. "
-                    f"If it only numbers the rows, pass --drop {_argument(name)}."
+                    f"If it only numbers the rows, pass {option('drop', [name])}."
                 )
     if not features:
         reasons = "".join(f" {name!r}: {reason}." for name, reason in list(left_out.items())[:_NAMES_SHOWN])
-        remedy = "Bring one back with --keep, or drop fewer." if left_out else "Is the --delimiter right?"
+        remedy = (
+            f"Bring one back with {option('keep')}, or drop fewer."
+            if left_out
+            else f"Is the {option('delimiter')} right?"
+        )
         raise TreewiseError(f"No column is left to predict {target!r} from.{reasons} {remedy}")
     notes += [
         f"{name!r} gives the target away: alone, it predicts {target!r} almost perfectly. "
-        f"If it would not be known when predicting, pass --drop {_argument(name)}."
+        f"If it would not be known when predicting, pass {option('drop', [name])}."
         for name in checks.give_aways
     ]
     return Roles(target, features, weight, task, notes, left_out)
 
 
 def find_column(name: str, names: Sequence[str], purpose: str) -> str:
-    """`name` as the table has it; otherwise an error that suggests the nearest."""
-    for spelling in (name, name.strip()):
-        if spelling in names:
-            return spelling
+    """`name` as the table spells it; otherwise an error that suggests the nearest."""
+    if (found := match_name(name, names)) is not None:
+        return found
     listed = ", ".join(map(repr, names[:_NAMES_SHOWN])) + (", ..." if len(names) > _NAMES_SHOWN else ".")
     hint = suggestion(name, names) or f" The columns are {listed}"
     raise TreewiseError(f"There is no column {name!r} {purpose}.{hint}")
@@ -166,7 +196,7 @@ def find_column(name: str, names: Sequence[str], purpose: str) -> str:
 
 def rows_with_target(frame: pl.DataFrame, target: str) -> tuple[pl.DataFrame, list[str]]:
     """The rows whose target is known, and a note that counts the others."""
-    labels = frame[find_column(target, frame.columns, "with the true values")]
+    labels = frame[target]
     gaps = labels.null_count()
     if gaps == frame.height:
         raise TreewiseError(f"The target {target!r} is empty in every row.")
@@ -177,8 +207,7 @@ def rows_with_target(frame: pl.DataFrame, target: str) -> tuple[pl.DataFrame, li
 
 
 def _choose_task(labels: pl.Series, task: Task | None) -> tuple[Task, list[str]]:
-    if task not in (None, *get_args(Task)):
-        raise TreewiseError(f"--task must be classification or regression, not {task!r}.")
+    task = task and task_of(labels, task)
     if not labels.dtype.is_numeric():
         if task == "regression":
             raise TreewiseError(
@@ -189,10 +218,12 @@ def _choose_task(labels: pl.Series, task: Task | None) -> tuple[Task, list[str]]
         return task, []
     task, reason = infer_task(labels)
     other = "regression" if task == "classification" else "classification"
-    return task, [f"Chose {task}, because {labels.name!r} {reason}. To change that, pass --task {other}."]
+    return task, [
+        f"Chose {task}, because {labels.name!r} {reason}. To change that, pass {option('task', other)}."
+    ]
 
 
-def _check_weights(weights: pl.Series, labels: pl.Series) -> None:
+def check_weights(weights: pl.Series, labels: pl.Series) -> None:
     if not weights.dtype.is_numeric():
         raise TreewiseError(f"Weights must be numbers, and {weights.name!r} holds something else.")
     valid = ((weights >= 0) & weights.is_finite()).fill_null(False)
@@ -204,6 +235,13 @@ def _check_weights(weights: pl.Series, labels: pl.Series) -> None:
         )
 
 
-def _argument(name: str) -> str:
-    """`name` as it is typed after an option."""
-    return name if name.replace("_", "").isalnum() else f'"{name}"'
+def task_of(y: Any, task: Task | None = None) -> Task:
+    """`task`, checked, or else the one that `train` would choose for this target."""
+    if task not in (None, *get_args(Task)):
+        raise TreewiseError(f"{option('task')} must be classification or regression, not {task!r}.")
+    if task is not None:
+        return task
+    cells = target_cells(y, len(y) if hasattr(y, "__len__") else 0)
+    if cells.kind != "number":
+        return "classification"
+    return infer_task(pl.Series(str(getattr(y, "name", "")), cells.data))[0]

@@ -1,16 +1,16 @@
 """scikit-learn's tree on any table, for comparison. Its encoding is learned from the training rows alone."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from treewise.arrays import Array
+from treewise.learn.dataset import Dataset
 from treewise.learn.parameters import Settings
 from treewise.table.encode import Features, encode, encode_training
-from treewise.table.schema import Target
 from treewise.table.weights import with_class_weights
-from treewise.workflow.sample import Sample
 
 # A column's commonest categories each get a column of their own. The rest are zero in all of them.
 MAX_INDICATORS = 100
@@ -26,12 +26,10 @@ _LARGEST = np.finfo(np.float32).max
 
 
 class ScikitTree:
-    def __init__(self, sample: Sample, actual: Array, target: Target, settings: Settings) -> None:
-        """Fit it to the rows that have weight. `actual` holds positions in `target.classes`, or numbers."""
-        weights = with_class_weights(sample.weights, settings.class_weight, target, actual)
-        weights = np.ones(len(sample)) if weights is None else weights
-        rows = np.flatnonzero(weights)
-        features = encode_training(sample.take(rows).X, settings.categorical_features)
+    def __init__(self, data: Dataset, settings: Settings) -> None:
+        weights = with_class_weights(data.weights, settings.class_weight, data.target, data.y)
+        data = replace(data, weights=weights).with_weight()
+        features = encode_training(data.X, settings.categorical_features)
         self.schema = features.schema
         self._indicated = {
             feature: _commonest(features.column(feature))
@@ -40,9 +38,9 @@ class ScikitTree:
         }
         widths = [len(self._indicated.get(feature, [0])) for feature in range(len(self.schema.columns))]
         self._source = np.repeat(np.arange(len(widths)), widths)
-        kind = DecisionTreeClassifier if target.classes else DecisionTreeRegressor
+        kind = DecisionTreeClassifier if data.target.classes else DecisionTreeRegressor
         self.estimator = kind(**{name: getattr(settings, name) for name in _SHARED})
-        self.estimator.fit(self._matrix(features), actual[rows], sample_weight=weights[rows])
+        self.estimator.fit(self._matrix(features), data.y, sample_weight=data.weights)
 
     def predict(self, X: Any) -> Array:
         features = encode(X, self.schema, range(len(self.schema.columns)))

@@ -1,35 +1,39 @@
 """Grow a tree and score it honestly: on held-out rows, on a test table, or by cross-validation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from treewise.arrays import Array
 from treewise.assess.importance import MAX_PERMUTED_ROWS, permutation_importances
-from treewise.assess.scores import Method, Outcomes, naive_guess, outcomes_of
+from treewise.assess.scores import Baseline, Method, Outcomes, outcomes_of
 from treewise.errors import TreewiseError
-from treewise.learn.folds import holdout, make_folds
+from treewise.learn.dataset import Dataset
+from treewise.learn.folds import (
+    Fold,
+    Progress,
+    cross_validate,
+    folds_of,
+    folds_with_weight,
+    held_out,
+    part_of,
+)
 from treewise.learn.parameters import Settings
-from treewise.learn.training import fit
+from treewise.learn.training import train
 from treewise.present.scorecard import Evaluation
 from treewise.table.encode import Features
-from treewise.table.labels import encode_target
-from treewise.table.schema import Target, Task, show_value
+from treewise.table.schema import show_value
 from treewise.tree.model import Model
 from treewise.tree.predict import features_for, predict_encoded
 from treewise.words import plural
-from treewise.workflow.sample import Sample
 
 DEFAULT_TEST_SIZE = 0.2
 DEFAULT_FOLDS = 5
 # With fewer rows than this, a held-out share is too small to score on and too dear to give up.
 FEW_ROWS = 100
-
-Progress = Callable[[float], None]
-Grower = Callable[[Sample, Progress], Model]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,79 +43,75 @@ class Validated:
     training: Evaluation | None  # None when `evaluation` is itself on the training rows
     permutation: dict[str, float] | None  # None when no rows were held out to shuffle
     notes: list[str]
+    grown_on: Dataset
+    scored_on: Dataset | None = None  # rows that this very tree never saw
 
 
 def validate(
-    sample: Sample,
+    given: Dataset,
     settings: Settings,
-    task: Task,
     *,
-    test: Sample | None = None,
+    test: Dataset | None = None,
     test_size: float | None = None,
     cv: Any = None,
-    validation: Sample | None = None,
-    progress: Progress = lambda share: None,
+    progress: Progress | None = None,
 ) -> Validated:
-    """Give at most one of `test`, `test_size` and `cv`. `validation` rows serve only to prune."""
-    given, sample = len(sample), sample.without_weightless_rows()
-    notes = [f"Left out {plural(given - len(sample), 'row')} of weight zero."] if len(sample) < given else []
-    target, actual = encode_target(sample.y, task, len(sample))
-    seed = settings.random_state
-
-    def grow(rows: Sample, report: Progress) -> Model:
-        return fit_sample(rows, settings, task, validation, report)
-
+    """Give at most one of `test`, `test_size` and `cv`."""
+    data, seed = given.with_weight(), settings.random_state
+    weightless = len(given) - len(data)
+    notes = [f"Left out {plural(weightless, 'row')} of weight zero."] if weightless else []
     if test is None and test_size is None and cv is None:
-        if len(sample) >= FEW_ROWS:
+        if len(data) >= FEW_ROWS:
             test_size = DEFAULT_TEST_SIZE
-        elif len(sample) > 1:
-            cv = min(DEFAULT_FOLDS, len(sample))
+        elif len(data) > 1:
+            cv = min(DEFAULT_FOLDS, len(data))
             notes.append(
-                f"With only {len(sample)} rows, the tree is grown on them all and scored by cross-validation."
+                f"With only {len(data)} rows, the tree is grown on them all and scored by cross-validation."
             )
     if cv is not None:
-        result = _cross_validate(
-            sample, target, actual, make_folds(cv, actual, task, seed), grow, progress, seed
-        )
+        folds = scoring_folds(given, cv, seed)
+        if isinstance(cv, Integral) and len(folds) < int(cv):
+            notes.append(f"{cv} folds are more than the {len(data):,} rows, so fewer folds were used.")
+        result = _cross_validated(data, folds, settings, progress)
     elif test is not None:
-        result = _test(grow(sample, progress), sample, test, "test-file", "{rows} of the test file", seed)
+        result = _tested(data, test, settings, progress, "test-file", "{rows} of the test file")
     elif test_size:
-        kept, held = map(sample.take, holdout(actual, task, test_size, seed))
+        kept, held = map(data.take, held_out(data, test_size, seed))
         if not len(held):
             raise TreewiseError(
-                f"No row can be held out: no value of {target.name!r} occurs twice. Is it the right target?"
+                f"No row can be held out: no value of {data.target.name!r} occurs twice. "
+                "Is it the right target?"
             )
-        if lone := task == "classification" and int((np.bincount(actual) == 1).sum()):
+        if lone := data.target.classes and int((np.bincount(data.y) == 1).sum()):
             notes.append(
                 f"Not scored: {plural(lone, 'class', 'classes')} with only one row, which training needs."
             )
-        result = _test(grow(kept, progress), kept, held, "holdout", "{rows} held out from training", seed)
+        result = _tested(kept, held, settings, progress, "holdout", "{rows} held out from training")
     else:
-        model = grow(sample, progress)
-        result = Validated(model, _score_training(model, sample)[0], None, None, [])
+        model = train(data, settings, progress).model
+        result = Validated(model, _score_training(model, data), None, None, [], data)
         notes.append("The scores are on the rows that the tree was grown on, so they flatter it.")
     return replace(result, notes=notes + result.notes)
 
 
-def fit_sample(
-    sample: Sample,
-    settings: Settings,
-    task: Task,
-    validation: Sample | None = None,
-    progress: Progress | None = None,
-) -> Model:
-    rows = None if validation is None else (validation.X, validation.y)
-    return fit(
-        sample.X, sample.y, settings, task, sample_weight=sample.weights, validation=rows, progress=progress
-    )
+def scoring_folds(data: Dataset, cv: Any, random_state: Any) -> list[Fold]:
+    """Folds of `data.with_weight()`, for a count, a splitter, or folds that number every row of `data`."""
+    if isinstance(cv, Integral):
+        return folds_of(data.with_weight(), cv, random_state)
+    return folds_with_weight(data, cv)
 
 
-def score_sample(
-    model: Model, sample: Sample, method: Method, rows: str, guess: Any = None
+def score_rows(
+    model: Model,
+    data: Dataset,
+    features: Features,
+    method: Method,
+    rows: str,
+    baseline: Baseline | None = None,
 ) -> tuple[Evaluation, list[str]]:
     """The evaluation, and notes on what the rows hold that training never saw."""
-    features = features_for(model.tree, sample.X)
-    evaluation = Evaluation.of(outcomes_of(model, features, sample.y, sample.weights, guess), method, rows)
+    outcomes = outcomes_of(model, features, data.labels, data.weights, baseline)
+    evaluation = Evaluation.of(outcomes, method, rows)
     notes = unseen_notes(features, "scored rows")
     known = len(model.tree.classes)
     if new := [repr(show_value(label)) for label in evaluation.classes[known:]]:
@@ -129,60 +129,74 @@ def unseen_notes(features: Features, rows: str = "rows") -> list[str]:
     ]
 
 
-def _score_training(model: Model, sample: Sample) -> tuple[Evaluation, Any]:
-    """The scores on the training rows, and the baseline's guess."""
-    outcomes = outcomes_of(model, sample.X, sample.y, sample.weights)
-    guess = naive_guess(outcomes.actual, outcomes.target.task, outcomes.weights)
-    outcomes = outcomes._replace(guessed=np.broadcast_to(guess, len(sample)), guess_source="training")
-    return Evaluation.of(outcomes, "training", "the {rows} used in training"), guess
+def baseline_of(data: Dataset, costs: Array | None = None) -> Baseline:
+    return Baseline.of(data.target, data.y, data.weights, costs)
 
 
-def _test(model: Model, train: Sample, test: Sample, method: Method, rows: str, seed: int) -> Validated:
-    training, guess = _score_training(model, train)
-    test = replace(test, X=features_for(model.tree, test.X))
-    evaluation, notes = score_sample(model, test, method, rows, guess)
-    permutation = permutation_importances(
-        model, test.X, test.y, sample_weight=test.weights, random_state=seed
-    )
-    return Validated(model, evaluation, training, permutation if evaluation.rows > 1 else None, notes)
+def pooled(
+    data: Dataset,
+    folds: Sequence[Fold],
+    predictions: Sequence[Array],
+    baselines: Sequence[Baseline],
+    costs: Array | None = None,
+) -> Outcomes:
+    """The outcomes of all the folds' test rows together."""
+    rows = np.concatenate([test for _, test in folds])
+    baseline = Baseline.by_fold(baselines, [len(test) for _, test in folds])
+    weights = None if data.weights is None else data.weights[rows]
+    return Outcomes(data.target, data.y[rows], np.concatenate(predictions), baseline, weights, costs)
 
 
-def _cross_validate(
-    sample: Sample,
-    target: Target,
-    actual: Array,
-    folds: Sequence[tuple[Array, Array]],
-    grow: Grower,
-    progress: Progress,
-    seed: int,
+def _score_training(model: Model, data: Dataset) -> Evaluation:
+    predicted = predict_encoded(model.tree, features_for(model.tree, data.X))
+    costs = model.tree.costs
+    outcomes = Outcomes(data.target, data.y, predicted, baseline_of(data, costs), data.weights, costs)
+    return Evaluation.of(outcomes, "training", "the {rows} used in training")
+
+
+def _tested(
+    data: Dataset, test: Dataset, settings: Settings, progress: Progress | None, method: Method, rows: str
 ) -> Validated:
-    def report(done: int, share: float) -> None:
-        progress((done + share) / (len(folds) + 1))
-
-    model = grow(sample, partial(report, 0))
-    scored = np.concatenate([rows for _, rows in folds])
-    predicted, guessed = [], []
-    permutation = dict.fromkeys(model.tree.schema.names, 0.0)
-    for done, (train_rows, test_rows) in enumerate(folds, 1):
-        train, test = sample.only(train_rows), sample.take(test_rows)
-        tree = grow(train, partial(report, done)).tree
-        features = features_for(tree, test.X)
-        predicted.append(predict_encoded(tree, features))
-        guessed.append(np.full(len(test), naive_guess(actual, target.task, train.weights)))
-        room = max(MAX_PERMUTED_ROWS // len(folds), 2)
-        losses = permutation_importances(
-            tree, features, test.y, sample_weight=test.weights, max_rows=room, random_state=seed
-        )
-        for name, lost in losses.items():
-            permutation[name] += lost * len(test) / len(scored)
-    weights = None if sample.weights is None else sample.weights[scored]
-    outcomes = Outcomes(
-        target, actual[scored], np.concatenate(predicted), np.concatenate(guessed), weights, model.tree.costs
+    model = train(data, settings, progress).model
+    features = features_for(model.tree, test.X)
+    evaluation, notes = score_rows(model, test, features, method, rows, baseline_of(data, model.tree.costs))
+    permutation = permutation_importances(
+        model, features, test.labels, sample_weight=test.weights, random_state=settings.random_state
     )
-    evaluation = Evaluation.of(
-        outcomes, "cv", f"{{rows}}, each held out once in {len(folds)}-fold cross-validation"
-    )
-    can_shuffle = min(len(rows) for _, rows in folds) > 1
+    training = _score_training(model, data)
     return Validated(
-        model, evaluation, _score_training(model, sample)[0], permutation if can_shuffle else None, []
+        model, evaluation, training, permutation if evaluation.rows > 1 else None, notes, data, test
+    )
+
+
+def _cross_validated(
+    data: Dataset, folds: Sequence[Fold], settings: Settings, progress: Progress | None
+) -> Validated:
+    first = 1 / (len(folds) + 1)
+    model = train(data, settings, part_of(progress, 0, first)).model
+    sizes = [len(test) for _, test in folds]
+
+    def try_fold(rows: Dataset, test: Dataset, report: Progress) -> tuple[Array, Baseline, list[float]]:
+        tree = train(rows, settings, report).model.tree
+        features = features_for(tree, test.X)
+        lost = permutation_importances(
+            tree,
+            features,
+            test.labels,
+            sample_weight=test.weights,
+            max_rows=max(MAX_PERMUTED_ROWS // len(folds), 2),
+            random_state=settings.random_state,
+        )
+        return predict_encoded(tree, features), baseline_of(rows, tree.costs), list(lost.values())
+
+    results = cross_validate(data, folds, try_fold, part_of(progress, first, 1))
+    predictions, baselines, losses = zip(*results, strict=True)
+    evaluation = Evaluation.of(
+        pooled(data, folds, predictions, baselines, model.tree.costs),
+        "cv",
+        f"{{rows}}, each held out once in {len(folds)}-fold cross-validation",
+    )
+    permutation = dict(zip(model.tree.schema.names, np.average(losses, 0, sizes).tolist(), strict=True))
+    return Validated(
+        model, evaluation, _score_training(model, data), permutation if min(sizes) > 1 else None, [], data
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from numbers import Integral
-from typing import Any, get_args
+from typing import Any
 
 from treewise.errors import TreewiseError, suggestion
 from treewise.learn.folds import Progress
@@ -11,7 +11,7 @@ from treewise.learn.parameters import Settings
 from treewise.learn.training import training_set
 from treewise.table.encode import Features, encode_training
 from treewise.table.schema import Schema, Task
-from treewise.workflow.sample import Sample
+from treewise.workflow.roles import task_of
 from treewise.workflow.steps.collect import Collector
 from treewise.workflow.steps.worksheet import Worksheet
 
@@ -30,6 +30,7 @@ def steps(
     sample_weight: Any = None,
     X_val: Any = None,
     y_val: Any = None,
+    sample_weight_val: Any = None,
     progress: Progress | None = None,
     **parameters: Any,
 ) -> Worksheet:
@@ -46,16 +47,14 @@ def steps(
             raise TreewiseError(f"The {name} must be a whole number, 0 or more; got {value!r}.")
     if (X_val is None) != (y_val is None):
         raise TreewiseError("Give both X_val and y_val, or neither.")
-    sample, settings = Sample.of(X, y), Settings(algorithm, **parameters)
-    features = encode_training(sample.X, settings.categorical_features)
+    settings = Settings(algorithm, **parameters)
+    features = encode_training(X, settings.categorical_features)
     if columns is not None:
         features = _only(features, [columns] if isinstance(columns, str | int) else list(columns))
-    validation = None if X_val is None else (X_val, y_val)
+    validation = None if X_val is None else (X_val, y_val, sample_weight_val)
     if validation and columns is not None and not features.schema.named:
         raise TreewiseError("With validation rows, choose columns by name, or take them out of both tables.")
-    if task not in (None, *get_args(Task)):
-        raise TreewiseError(f'task must be "classification" or "regression", not {task!r}.')
-    data = training_set(features, sample.y, settings, task or sample.likely_task(), sample_weight, validation)
+    data = training_set(features, y, settings, task_of(y, task), sample_weight, validation)
     collector = Collector(data, settings, progress)
     return Worksheet(collector.figures(node, depth), collector.outcome.model.tree)
 

@@ -1,4 +1,4 @@
-"""A tree and its importances, as the terminal shows them."""
+"""A tree, its importances and the sizes that it can be pruned to, as lines of text."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -19,6 +19,7 @@ _BRIEF_LISTED = 8
 # Piped lines have their outcomes aligned only while that keeps them within this width.
 _PIPED_WIDTH = 160
 _MAX_IMPORTANCES = 10
+_MAX_SIZES = 30
 _BAR_WIDTH = 20
 # The terminal's own colours suit both dark and light backgrounds.
 _CLASS_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
@@ -29,15 +30,13 @@ def whole_tree(tree: Tree, width: int | None, max_depth: int | None = None) -> I
     yield from _titled(tree, lines, width)
 
 
-def brief_tree(tree: Tree, width: int | None, model_file: object) -> Iterator[Block]:
+def brief_tree(tree: Tree, width: int | None, see_all: str) -> Iterator[Block]:
     """As many whole levels as fit on a screen."""
     depth = max(sum(level.stop <= _BRIEF_LINES for level in tree.levels[: _BRIEF_DEPTH + 1]) - 1, 1)
     lines = list(islice(text.tree_lines(tree, depth, _BRIEF_LISTED), _BRIEF_LINES))
     yield from _titled(tree, lines, width)
     if folded := tree.n_nodes - len({line.node for line in lines}):
-        yield aside(
-            f"{folded:,} of {tree.n_nodes:,} nodes are folded. To see all: treewise show {model_file}"
-        )
+        yield aside(f"{folded:,} of {tree.n_nodes:,} nodes are folded. To see all: {see_all}")
 
 
 def _titled(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iterator[Block]:
@@ -99,3 +98,33 @@ def importances(tree: Tree, permutation: dict[str, float] | None) -> Iterator[Bl
         yield aside(
             f"  and {plural(len(hidden), 'more column')}, with {percent(gains[hidden].sum())} of the gain"
         )
+
+
+def pruning_sizes(tree: Tree) -> Iterator[Block]:
+    from treewise.learn.prune.complexity import pruning_curve
+
+    curve = pruning_curve(tree)
+    count = len(curve.leaves)
+    # Small trees differ most from one another, so the list thins out towards the large ones.
+    from_end = np.unique(np.geomspace(1, count, _MAX_SIZES).round().astype(int))
+    shown = range(count) if count <= _MAX_SIZES else (count - from_end)[::-1].tolist()
+    rows: list[list[Cell]] = [
+        [
+            f"{curve.leaves[size]:,}",
+            _alpha_within(curve.alphas[size : size + 2]),
+            figure(curve.training_error[size]),
+        ]
+        for size in shown
+    ]
+    yield heading("Sizes that this tree can be pruned to")
+    yield Table(["Leaves", "Alpha", f"Training {curve.measure}"], rows, ">>>")
+    if len(rows) < count:
+        yield aside(f"  and {count - len(rows):,} sizes between these")
+    yield aside("Choose one with --leaves or --alpha, and score it on new rows with treewise evaluate.")
+
+
+def _alpha_within(bounds: tuple[float, ...]) -> str:
+    """A short alpha that gives this size when typed back; rounding the least one down would not."""
+    low, high = bounds[0], bounds[1] if bounds[1:] else 1.1 * bounds[0]
+    texts = (f"{(low + high) / 2 if low else 0:.{digits}g}" for digits in range(2, 18))
+    return next((text for text in texts if low <= float(text) < high), repr(low))

@@ -1,0 +1,245 @@
+"""Get the tables that a job is given, from files or from memory, with a role for each column.
+
+A *training table* decides the types of its columns. A *later table* (to test, prune or predict) is read
+as the training table was: with its `Schema` and its `Style`.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isnan
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from treewise.errors import TreewiseError, match_name, suggestion
+from treewise.files import ColumnReport, ReadOptions, read
+from treewise.files.parquet import ParquetFiles
+from treewise.files.reading import report_on
+from treewise.files.style import Style
+from treewise.keywords import option
+from treewise.learn.dataset import Dataset
+from treewise.table.encode import match_categories
+from treewise.table.frames import Frame, as_frame_or_array, refuse_repeats
+from treewise.table.labels import encode_target
+from treewise.table.schema import Column, Schema, Target, Value, show_value
+from treewise.table.weights import nested_costs
+from treewise.tree.model import Model
+from treewise.workflow import roles
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What training decided about a later table."""
+
+    schema: Schema
+    target: Target
+    style: Style
+    weight: str | None = None
+    needs_weight: bool = True
+
+    @staticmethod
+    def by(model: Model) -> "Expected":
+        """Only the columns that the tree tests: whatever the others hold in a new file does not matter."""
+        tree = model.tree
+        tested = replace(tree.schema, columns=tuple(tree.schema.columns[at] for at in tree.used_features))
+        return Expected(tested, tree.target, Style.stored(model.reading, tree.schema.names))
+
+    @property
+    def with_weights(self) -> Schema:
+        """The columns to read, with the weights as numbers."""
+        if self.weight is None or match_name(self.weight, (*self.schema.names, self.target.name)):
+            return self.schema
+        return replace(self.schema, columns=(*self.schema.columns, Column(self.weight)))
+
+    def labels(self, names: Sequence[str], source: str) -> tuple[str, str | None]:
+        """The target and the weights, as a table with these columns names them."""
+        target = roles.find_column(self.target.name, names, f"with the true values in {source}")
+        if self.weight is None or not (self.needs_weight or match_name(self.weight, names)):
+            return target, None
+        return target, roles.find_column(self.weight, names, f"to take weights from in {source}")
+
+    def labelled(self, frame: pl.DataFrame, source: str) -> tuple[roles.Selection, list[str]]:
+        """The rows whose true values are known, and notes on them."""
+        target, weight = self.labels(frame.columns, source)
+        if weight is not None:
+            roles.check_weights(frame[weight], frame[target])
+        rows = roles.Roles(target, frame.columns, weight, self.target.task, [], {}).apply(frame)
+        unweighted = self.weight is not None and weight is None
+        return rows, rows.notes + unweighted * [
+            f"There is no column {self.weight!r}, so each row counts once."
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingTable:
+    selection: roles.Selection
+    reading_notes: list[str]
+    describe_columns: Callable[[], list[ColumnReport]]
+    asked_categorical: Sequence[str]
+    file_style: Style
+
+    @property
+    def notes(self) -> list[str]:
+        return self.reading_notes + self.selection.notes
+
+    @cached_property
+    def target(self) -> Target:
+        return encode_target(self.selection.y, self.selection.roles.task, len(self.selection.y))[0]
+
+    @property
+    def style(self) -> Style:
+        decided = self.selection.roles
+        unused = (*decided.left_out, *filter(None, [decided.weight]))
+        return replace(self.file_style, target=decided.target, unused=unused)
+
+    def parameters(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Fields of Settings, with columns and classes named as this table names them."""
+        offered = set(self.selection.roles.features)
+        categorical = [name for name in self.asked_categorical if name in offered]
+        found = {**given, "categorical_features": categorical or None}
+        for keyword in ("class_weight", "costs"):
+            if found.get(keyword) is not None and not self.target.classes:
+                raise TreewiseError(
+                    f"{option(keyword)} needs classes, and this is a regression. See {option('task')}."
+                )
+            found[keyword] = self._by_class(nested_costs(found.get(keyword) or None), keyword)
+        return {name: value for name, value in found.items() if value is not None}
+
+    def _by_class(self, entries: Any, keyword: str) -> Any:
+        if not isinstance(entries, Mapping):
+            return entries
+        return {
+            _find_class(name, self.target.classes, keyword): self._by_class(entry, keyword)
+            for name, entry in entries.items()
+        }
+
+    def expected(self, schema: Schema) -> Expected:
+        return Expected(schema, self.target, self.style, self.selection.roles.weight, needs_weight=False)
+
+
+class Reader:
+    """Reads tables in this process. A subclass reads them on a cluster."""
+
+    def training(self, source: Any, columns: roles.ColumnChoices, files: ReadOptions) -> TrainingTable:
+        if not is_file(source):
+            return _from_memory(source, columns)
+        reading = read(source, files, target=columns.target, categorical=columns.categorical)
+        selection = roles.decide(reading.frame, columns).apply(reading.frame)
+        return TrainingTable(
+            selection, reading.notes, lambda: reading.columns, reading.categorical, reading.style
+        )
+
+    def labelled(self, source: Any, files: ReadOptions, expected: Expected) -> tuple[Dataset, list[str]]:
+        """The rows of a later table whose true values are known, and notes on reading them."""
+        if not is_file(source):
+            table, view = _with_polars_view(source)
+            rows, notes = expected.labelled(view, name_of(source))
+            return _as_given(rows, table, view).dataset(), notes
+        reading = read(
+            source, files, schema=expected.with_weights, model_target=expected.target, style=expected.style
+        )
+        rows, notes = expected.labelled(reading.frame, name_of(source))
+        return rows.dataset(), reading.notes + notes
+
+    def each_part(self, source: str, work: Callable[[str | ParquetFiles, bool], R]) -> Iterator[R]:
+        """`work(part, is_first)` for consecutive parts of a file."""
+        yield work(source, True)
+
+    def join_parquet(self, parts: Iterable[bytes], path: Path) -> None:
+        path.write_bytes(b"".join(parts))
+
+
+def is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) or callable(getattr(type(source), "read", None))
+
+
+def path_of(source: Any) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def name_of(source: Any) -> str:
+    return "standard input" if (path := path_of(source)) == "-" else path or "the table"
+
+
+def _find_class(typed: Any, classes: Sequence[Value], keyword: str) -> Value:
+    [position] = match_categories([typed], classes)
+    if not isnan(position):
+        return classes[int(position)]
+    names = [show_value(label) for label in classes]
+    if name := match_name(str(typed), names):
+        return classes[names.index(name)]
+    listed = f" The classes are {', '.join(map(repr, names[:12]))}{', ...' if names[12:] else '.'}"
+    raise TreewiseError(
+        f"{option(keyword)}: there is no class {typed!r}.{suggestion(str(typed), names) or listed}"
+    )
+
+
+def _from_memory(source: Any, columns: roles.ColumnChoices) -> TrainingTable:
+    table, view = _with_polars_view(source)
+    names = view.columns
+    selection = _as_given(roles.decide(view, columns).apply(view), table, view)
+    if "all" in columns.categorical and "all" not in names:
+        categorical = selection.roles.features
+    else:
+        categorical = [
+            roles.find_column(name, names, "to treat as categorical") for name in columns.categorical
+        ]
+    style = Style.stored(getattr(source, "treewise_reading", None), names)
+    return TrainingTable(
+        selection,
+        [],
+        lambda: [report_on(one, one.name in categorical, ()) for one in view],
+        categorical,
+        style,
+    )
+
+
+def _with_polars_view(source: Any) -> tuple[Any, pl.DataFrame]:
+    """A table of any library, and its values in Polars, where the roles of its columns are decided."""
+    table = as_frame_or_array(source)
+    frame = Frame(table)
+    if frame.names is None:
+        raise TreewiseError(
+            "The table's columns need names. For an array, use TreeClassifier or TreeRegressor."
+        )
+    refuse_repeats(frame.names, frame.names)
+    columns = {}
+    for position, name in enumerate(frame.names):
+        cells = frame.cells(position)
+        if cells.kind == "category":
+            texts = pl.Series([*map(show_value, cells.distinct), None], dtype=pl.String)
+            columns[name] = texts.gather(cells.data)
+            continue
+        values = pl.Series(cells.data, nan_to_null=True)
+        if cells.kind in _TICKS:
+            dtype, ticks = _TICKS[cells.kind]
+            values = (values * ticks).cast(pl.Int64, strict=False).cast(dtype)
+        elif values.dtype.is_float() and (values.cast(pl.Int64, strict=False).eq_missing(values)).all():
+            values = values.cast(pl.Int64)  # as a file's whole numbers are, gaps or not
+        columns[name] = values
+    return table, pl.DataFrame(columns)
+
+
+# For each kind of moment, its Polars type, and that type's ticks in one encoded unit.
+_TICKS: dict[str, tuple[Any, int]] = {
+    "date": (pl.Date, 1),
+    "datetime": (pl.Datetime("us"), 1),
+    "time": (pl.Time, 1000),
+    "duration": (pl.Duration("us"), 10**6),
+}
+
+
+def _as_given(selection: roles.Selection, table: Any, view: pl.DataFrame) -> roles.Selection:
+    """The same rows and columns of the user's own table, so that the tree is the one `fit` would grow."""
+    decided, position = selection.roles, {name: at for at, name in enumerate(view.columns)}
+    rows = np.flatnonzero(view[decided.target].is_not_null())
+    cells = getattr(table, "iloc", table)
+    y = cells[rows, position[decided.target]]
+    X = cells[rows, [position[name] for name in decided.features]]
+    return replace(selection, X=X, y=y.to_native() if hasattr(y, "to_native") else y)
