@@ -34,12 +34,14 @@ def test_the_play_tennis_tree(examples):
     assert export(fitted(table.drop("Play"), table["Play"]), "text").splitlines() == [
         "y  (14 rows)",
         "├─ Outlook = Overcast → Yes  (4 rows, 100% correct)",
-        "├─ Outlook = Rain (or missing or unseen)  (5 rows)",
+        "├─ Outlook = Rain *  (5 rows)",
         "│  ├─ Wind = Strong → No  (2 rows, 100% correct)",
-        "│  └─ Wind = Weak (or missing or unseen) → Yes  (3 rows, 100% correct)",
+        "│  └─ Wind = Weak * → Yes  (3 rows, 100% correct)",
         "└─ Outlook = Sunny  (5 rows)",
-        "   ├─ Humidity = High (or missing or unseen) → No  (3 rows, 100% correct)",
+        "   ├─ Humidity = High * → No  (3 rows, 100% correct)",
         "   └─ Humidity = Normal → Yes  (2 rows, 100% correct)",
+        "",
+        wording.FALLBACK_NOTE,
     ]
 
 
@@ -76,7 +78,7 @@ def test_large_predictions_keep_the_digits_that_differ():
 def test_rules_merge_conditions_and_give_support_and_confidence():
     tree = fitted({"length": [38, 40, 42, 42, 42, 44]}, [*"abbbac"], max_depth=2)
     assert (
-        "IF 39 < length <= 43 (or missing) THEN y = b  [support 67%: 4 rows; confidence 75%]"
+        "IF length is 40 to 43 * THEN y = b  [support 67%: 4 rows; confidence 75%]"
         in export(tree, "rules").splitlines()
     )
     assert sum(rule.support for rule in rules(tree)) == pytest.approx(1)

@@ -41,14 +41,14 @@ def test_the_steps_add_up_to_the_prediction(estimator):
 @pytest.mark.parametrize(
     ("settings", "value", "words"),
     [
-        ({"algorithm": "cart"}, 1.0, "size is 1, which is <= 4.5"),
-        ({"algorithm": "cart"}, np.nan, "size is missing, so it follows > 4.5"),
+        ({"algorithm": "cart"}, 1.0, "size is 1, which is 4 or fewer"),
+        ({"algorithm": "cart"}, np.nan, "size is missing, so it follows 5 or more"),
         (
             {"algorithm": "cart", "missing": -1},
             np.nan,
-            "size is missing and is filled with -1, so it follows <= 4.5",
+            "size is missing and is filled with -1, so it follows 4 or fewer",
         ),
-        ({"algorithm": "c45"}, np.nan, "size is missing, so 40% of the row follows <= 4"),
+        ({"algorithm": "c45"}, np.nan, "size is missing, so 40% of the row follows 4 or fewer"),
     ],
 )
 def test_wording(settings, value, words):

@@ -12,8 +12,9 @@ import pytest
 from drawn_trees import AWKWARD, awkward_table, chain, fan, grow, mixed_table
 
 import treewise as tw
-from treewise.present.diagram.compose import compose
+from treewise.present.diagram.compose import compose, parts
 from treewise.present.diagram.dot import to_dot
+from treewise.present.diagram.labels import Labels
 from treewise.tree import predict, wording
 from treewise.tree.conditions import branch_conditions
 
@@ -32,12 +33,13 @@ def tennis(examples):
 def test_questions_answers_and_counts_are_shown(tennis):
     shown = [text.lower() for text in texts(tw.plot(tennis[0]).svg)]
     assert {"outlook", "humidity", "sunny", "overcast", "14 rows", "4 rows · 100%"} <= set(shown)
-    assert shown.count("or missing or unseen") == 3
+    assert {"rain *", "weak *", "high *"} <= set(shown)
+    assert sum(text.startswith("* also takes missing") for text in shown) == 1
 
 
 def test_awkward_names_appear_as_written():
     X, y = awkward_table()
-    shown = texts(tw.plot(grow(X, y)).svg)
+    shown = [text.removesuffix(" *") for text in texts(tw.plot(grow(X, y)).svg)]
     assert all(shown.count(name) == 3 for name in AWKWARD)  # legend, answer, leaf
     assert X.columns[0] in shown
     assert y.name in shown
@@ -66,16 +68,58 @@ def test_dot_is_the_whole_tree_and_dot_can_lay_it_out(algorithm):
     assert set(graph.edges()) == {(f"n{tree.parent[node]}", f"n{node}") for node in range(1, tree.n_nodes)}
     shown = texts(graph.draw(format="svg", prog="dot"))
     for node in np.flatnonzero(tree.split == 1):
-        assert wording.answer(branch_conditions(tree, node)[0]).split(" (")[0] in shown
+        assert wording.answer(branch_conditions(tree, node)[0], brief=True).main in shown
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_cards_never_overlap(seed):
+@pytest.mark.parametrize(("seed", "direction"), enumerate(["down", "right"] * 2))
+def test_cards_and_answers_never_overlap(seed, direction):
     X, y, _ = mixed_table(seed)
-    cards = compose(grow(X, y).tree, max_depth=None, root=0, row=None, fold=False).cards
-    for a, b in combinations(cards, 2):
-        if a.top == b.top:
-            assert abs(a.x - b.x) > (max(a.width, a.answer_width) + max(b.width, b.answer_width)) / 2
+    cards = compose(grow(X, y).tree, fold=False, direction=direction).cards
+    boxes = [(card.middle, card.size) for card in cards]
+    boxes += [(card.answer_middle, card.answer_size) for card in cards[1:]]
+    for (a, a_size), (b, b_size) in combinations(boxes, 2):
+        assert any(abs(a[axis] - b[axis]) > (a_size[axis] + b_size[axis]) / 2 for axis in (0, 1))
+    along = int(direction == "down")
+    assert all(child.middle[along] > card.middle[along] for card in cards for child in card.children)
+
+
+def test_own_class_names_and_colours():
+    model = grow(pl.DataFrame({"age": [1, 2, 3]}), pl.Series("Survived", [0, 1, 1]))
+    assert texts(tw.plot(model).svg).count("Survived = 1") == 2
+    for names, colours in (({1: "lived"}, {"1": "teal"}), (["Survived = 0", "lived"], ["red", "#008080"])):
+        picture = tw.plot(model, class_names=names, colours=colours)
+        assert texts(picture.svg).count("lived") == texts(picture.svg).count("Survived = 0") == 2
+        assert 'stroke="#008080"' in picture.svg
+        assert to_dot(model, class_names=names, colours=colours) == picture.dot
+
+
+def test_a_folded_box_gives_its_outcome():
+    X = np.arange(4)[:, None]
+    assert "75% a" in texts(tw.plot(grow(X, [*"abaa"]), max_depth=0).svg)
+    numbers = grow(X, [1, 2, 3, 6], "regression", algorithm="cart")
+    assert "4 rows · mean 3" in texts(tw.plot(numbers, max_depth=0).svg)
+
+
+def test_a_smoothed_leaf_shows_both_figures():
+    X = [[1], [2], [3], [4]]
+    classes = tw.TreeClassifier("cart", shrinkage=3).fit(X, [*"abbb"])
+    assert classes.predict_proba([[1]])[0].tolist() == [0.4375, 0.5625]
+    assert {"1 row · 0%", "smoothed to 56%"} <= set(texts(classes.plot().svg))
+    assert "(1 row, 0% correct, smoothed to 56%)" in classes.export("text")
+    numbers = tw.TreeRegressor("cart", shrinkage=4).fit(X, [8, 0, 0, 0])
+    assert {"5", "1 row", "smoothed from 8"} <= set(texts(numbers.plot().svg))
+    assert "→ 5  (1 row, smoothed from 8)" in numbers.export("text")
+
+
+@pytest.mark.parametrize("algorithm", ["id3", "cart"])
+def test_the_parts_fit_and_hold_every_node(algorithm):
+    X, y, _ = mixed_table(0)
+    tree = grow(X, y, algorithm=algorithm).tree
+    drawn = []
+    for _, diagram in parts(Labels(tree), 700, 500):
+        assert max(card.middle[1] + card.size[1] / 2 for card in diagram.cards) <= 500 >= diagram.width - 200
+        drawn += (card.name for card in diagram.cards[1:] if card.name.startswith("n"))
+    assert sorted(drawn) == sorted(f"n{node}" for node in range(1, tree.n_nodes))
 
 
 @pytest.mark.parametrize("make", [chain, fan])
@@ -120,7 +164,7 @@ def test_a_mean_is_that_of_the_rows_whatever_the_shrinkage():
 def test_regression_weights_fills_and_a_bare_root():
     X, y = pl.DataFrame({"x": [1, 2, None, 8, 9]}), [1e9 + 1, 1e9 + 1, 1e9 + 2.5, 1e9 + 2.5, 1e9 + 2.5]
     model = grow(X, y, "regression", [1, 1, 1, 1, 3], algorithm="cart", missing=7)
-    assert {"1000000001", "1000000002.5", "weight 7", "Gaps count as: x = 7"} <= set(
+    assert {"1000000001", "1000000002.5", "weight 7", "Missing values count as: x = 7."} <= set(
         texts(tw.plot(model).svg)
     )
     assert "1 row · 100%" in texts(tw.plot(grow([[1]], ["a"])).svg)
@@ -137,6 +181,10 @@ def test_mistakes(tennis, tmp_path):
         ({"root": 99}, "no node 99"),
         ({"max_depth": -1}, "max_depth"),
         ({"row": X}, "one row"),
+        ({"direction": "LR"}, "direction must be 'down' or 'right'"),
+        ({"class_names": ["one"]}, "one entry for each class"),
+        ({"class_names": {"Maybe": "x"}}, "'Maybe', which is not a class"),
+        ({"colours": {"No": '"><b>'}}, "not a colour"),
         ({"row": X[:1], "root": 1}, "Leave out root"),
     ]:
         with pytest.raises(tw.TreewiseError, match=message):

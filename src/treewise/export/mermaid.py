@@ -23,9 +23,8 @@ def to_mermaid(tree: Tree, *, max_depth: int | None = None, max_listed: int | No
 
     lines = ["flowchart TD", f"    {box(0)}"]
     for node, condition, _, _ in branches(tree, levels=max_depth):
-        lines.append(
-            f"    n{tree.parent[node]} -->|{_label(wording.answer(condition, max_listed))}| {box(node)}"
-        )
+        answer = wording.answer(condition, max_listed, brief=True)
+        lines.append(f"    n{tree.parent[node]} -->|{_label(answer)}| {box(node)}")
     if notes := tree_notes(tree):
         lines.append(f"    notes[{_label(*notes)}]")
     return "\n".join(lines) + "\n"

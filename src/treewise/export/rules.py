@@ -30,10 +30,11 @@ class Rule:
     support: float  # its part of all the training weight
     confidence: float | None  # the part of its weight that it predicts right; None with no rows or classes
 
-    def premise(self, max_listed: int | None = None) -> str:
+    def premise(self, max_listed: int | None = None, *, brief: bool = False) -> str:
         """The conditions in words."""
         return (
-            " AND ".join(wording.clause(condition, max_listed) for condition in self.conditions) or "always"
+            " AND ".join(wording.clause(condition, max_listed, brief=brief) for condition in self.conditions)
+            or "always"
         )
 
 
@@ -62,9 +63,8 @@ def to_rules(tree: Tree) -> str:
         figures = f"support {percent(rule.support, 0)}: {wording.rows_text(tree, rule.leaf)}"
         if rule.confidence is not None:
             figures += f"; confidence {percent(rule.confidence, 0)}"
-        lines.append(
-            f"IF {rule.premise()} THEN {target} = {wording.prediction_text(tree, rule.leaf)}  [{figures}]"
-        )
+        outcome = f"{target} = {wording.prediction_text(tree, rule.leaf)}"
+        lines.append(f"IF {rule.premise(brief=True)} THEN {outcome}  [{figures}]")
     if notes := tree_notes(tree):
         lines += "", *notes
     return "\n".join(lines) + "\n"

@@ -59,7 +59,7 @@ def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None 
             if tree.missing_branch[tree.parent[node]] == BLEND and condition.takes_values:
                 condition = replace(condition, gap_share=0.0)  # one note says it for every line
             guide = guides[level - 1] + ("└─ " if is_last else "├─ ")
-            yield line(node, guide, wording.sentence(condition, max_listed), level == _LEVELS)
+            yield line(node, guide, wording.sentence(condition, max_listed, brief=True), level == _LEVELS)
 
 
 def folded(tree: Tree, node: int) -> str:
@@ -71,17 +71,23 @@ def support(tree: Tree, node: int) -> str:
     if not tree.weight[node]:
         return "no rows: predicts as its parent does"
     rows = wording.rows_text(tree, node)
-    return rows if tree.is_regression else f"{rows}, {percent(confidence(tree, node), 0)} correct"
+    if not tree.classes:
+        own = wording.number_text(tree, tree.own_value[node, 0])
+        return rows if own == wording.prediction_text(tree, node) else f"{rows}, smoothed from {own}"
+    correct, probability = percent(confidence(tree, node), 0), percent(tree.value[node, tree.label[node]], 0)
+    return f"{rows}, {correct} correct" + (f", smoothed to {probability}" if probability != correct else "")
 
 
 def confidence(tree: Tree, node: int) -> float:
     """The part of a node's training weight that has the class it predicts."""
-    return min(float(tree.totals[node, tree.label[node]] / tree.weight[node]), 1.0)
+    return min(float(tree.own_value[node, tree.label[node]]), 1.0)
 
 
 def tree_notes(tree: Tree) -> list[str]:
     """What a reader needs, beyond the conditions, to predict as the model does."""
     notes = []
+    if (~tree.gaps_seen & (tree.n_children > 0) & (tree.missing_branch != BLEND)).any():
+        notes.append(wording.FALLBACK_NOTE)
     if tree.blends:
         notes.append(
             "A missing or unseen value that no branch takes goes down all of them, in proportion to their "
@@ -97,6 +103,9 @@ def tree_notes(tree: Tree) -> list[str]:
     if tree.costs is not None:
         notes.append("Each prediction is the class of least expected cost, which may not be the commonest.")
     if tree.shrinkage and tree.n_nodes > 1:
-        what = "number is" if tree.is_regression else "probabilities are"
-        notes.append(f"Each leaf's {what} pulled toward its parent's (shrinkage {tree.shrinkage:.3g}).")
+        what = "probabilities are" if tree.classes else "number is"
+        notes.append(
+            f"Smoothing: each leaf's {what} pulled toward its parent's, the more so the fewer its rows "
+            f"(shrinkage {tree.shrinkage:.3g})."
+        )
     return notes

@@ -62,6 +62,28 @@ def tally(tree: Tree, data: Dataset) -> Floats:
     return tree.loss.tally(tree, leaf_rows(tree, data))
 
 
+def with_gaps_seen(tree: Tree, data: Dataset) -> Tree:
+    """Record which splits met a gap in the rows that the tree was trained on."""
+    columns = tree.schema.columns
+    # Filling leaves no gap to find, so each split on a filled column counts as having seen some.
+    gappy = [at for at in tree.used_features if columns[at].gap_share != 0 and columns[at].fill is None]
+    if not gappy:
+        return tree
+    parts = data.source.each_part(_gaps_met, tree.used_features, data.positions, (), tree, gappy)
+    return replace(
+        tree, stored_gaps=np.where(np.isin(tree.feature, gappy), np.any(parts, axis=0), tree.gaps_seen)
+    )
+
+
+def _gaps_met(features: Features, tree: Tree, gappy: list[int]) -> Bools:
+    met = np.zeros(tree.n_nodes, dtype=bool)
+    row, leaf, _ = map(np.concatenate, zip(*visits(tree, features), strict=True))
+    for feature in gappy:
+        gaps = np.bincount(leaf[np.isnan(features.column(feature))[row]], minlength=tree.n_nodes)
+        met |= (tree.feature == feature) & (tree.sum_subtrees(gaps) > 0)
+    return met
+
+
 def _visits(features: Features, numbers: Ints, tree: Tree) -> list[Visits]:
     return [batch._replace(row=numbers[batch.row]) for batch in visits(tree, features)]
 

@@ -13,6 +13,7 @@ from treewise.learn.dataset import Dataset
 from treewise.learn.folds import Progress, folds_with_weight
 from treewise.learn.learner import Job, Learner, Outcome
 from treewise.learn.parameters import Settings
+from treewise.learn.refit import with_gaps_seen
 from treewise.table import conform
 from treewise.table.schema import Task
 from treewise.table.weights import cost_matrix, with_class_weights
@@ -66,7 +67,8 @@ def train(
     data, unit = _in_units_of_a_row(data.with_weight())
     job = Job(_conformed(data, resolved), resolved, settings, costs, progress, show_working)
     outcome = LEARNERS[settings.algorithm](job)
-    tree = outcome.model.tree if unit == 1 else _reweighted(outcome.model.tree, unit)
+    tree = with_gaps_seen(outcome.model.tree, job.data)
+    tree = tree if unit == 1 else _reweighted(tree, unit)
     return replace(outcome, model=replace(outcome.model, tree=tree, settings=settings.as_plain()))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from math import isnan, sqrt
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -111,7 +111,11 @@ def _steps(
 
 def _words(condition: Condition, encoded: float, text: str | None, share: float) -> str:
     column = condition.column
-    values = answer(replace(condition, gap_share=0), _MAX_LISTED)
+    # "3 or fewer" would not be true of 3.2.
+    brief = not (isinstance(condition, Among) or encoded % 1 > 0)
+    values = (
+        answer(replace(condition, gap_share=0), _MAX_LISTED, brief=brief) if condition.takes_values else ""
+    )
     fact = f"{column.name} is {'missing' if text is None else text}"
     if isinstance(condition, Among) and encoded in condition.codes:
         return fact if len(condition.codes) == 1 else f"{fact}, which is one of {values}"
@@ -129,9 +133,9 @@ def _words(condition: Condition, encoded: float, text: str | None, share: float)
 
 
 def _told(tree: Tree, path: RowPath) -> Iterator[Block]:
-    scale = sqrt(tree.impurity[0])
+    scale = float(tree.spread[0])
     if tree.is_regression:
-        names = ["Estimate" if tree.shrinkage else "Mean"]
+        names = ["Estimate" if tree.shrinkage else tree.loss.value_name.capitalize()]
         shown, verdict, remark = np.array([0]), figure(path.value[0], scale), ""
     else:
         label = tree.classes.index(path.prediction)
@@ -179,7 +183,11 @@ def _support(tree: Tree, leaves: Sequence[int]) -> str:
         return "No training row reached this leaf, so it predicts as the node above it does."
     held = f"In training this leaf had {rows_text(tree, leaf)}"
     if tree.is_regression:
-        spread = figure(sqrt(tree.impurity[leaf]), sqrt(tree.impurity[0]))
-        return f"{held}, with a standard deviation of {spread}."
-    agreeing = percent(tree.totals[leaf, tree.label[leaf]] / tree.weight[leaf], 0)
+        own, spread = (
+            figure(number, tree.spread[0]) for number in (tree.own_value[leaf, 0], tree.spread[leaf])
+        )
+        if tree.rows[leaf] <= 1:
+            return f"{held}, whose value was {own}."
+        return f"{held}: {tree.loss.value_name} {own}, {tree.loss.spread_name} {spread}."
+    agreeing = percent(tree.own_value[leaf, tree.label[leaf]], 0)
     return f"{held}, {agreeing} of {'it' if tree.is_weighted else 'them'} {prediction_text(tree, leaf)}."

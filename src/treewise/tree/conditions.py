@@ -21,6 +21,7 @@ class Interval:
     low: float
     high: float
     gap_share: float  # how much of a row with a gap passes: 0, 1, or a fraction where gaps blend
+    gaps_seen: bool = True  # False if training had no gap here, so that `gap_share` is only a fallback
 
     @property
     def takes_values(self) -> bool:
@@ -41,6 +42,7 @@ class Among:
     codes: tuple[int, ...]
     known: frozenset[int]  # the categories that this branch or a sibling names
     gap_share: float
+    gaps_seen: bool = True
 
     @property
     def takes_values(self) -> bool:
@@ -58,7 +60,7 @@ def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     if tree.is_leaf(node):
         return []
     feature, split, missing = int(tree.feature[node]), tree.split[node], tree.missing_branch[node]
-    column = tree.schema.columns[feature]
+    column, seen = tree.schema.columns[feature], bool(tree.gaps_seen[node])
     shares = [
         float(tree.share[child] if missing == BLEND else branch == missing)
         for branch, child in enumerate(tree.children(node))
@@ -68,8 +70,8 @@ def branch_conditions(tree: Tree, node: int) -> list[Condition]:
         if column.kind != "number" and cut < inf:
             cut = float(floor(cut))  # encoded dates are whole, so this is the same test, on a real date
         return [
-            Interval(feature, column, -inf, cut, shares[0]),
-            Interval(feature, column, cut, inf, shares[1]),
+            Interval(feature, column, -inf, cut, shares[0], seen),
+            Interval(feature, column, cut, inf, shares[1], seen),
         ]
     if split == Split.SUBSET:
         listed = slice(tree.first_listed[node], tree.first_listed[node] + tree.n_listed[node])
@@ -78,7 +80,9 @@ def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     else:
         groups = [(code,) if code < len(column.categories) else () for code in range(len(shares))]
     known = frozenset(code for group in groups for code in group)
-    return [Among(feature, column, group, known, share) for group, share in zip(groups, shares, strict=True)]
+    return [
+        Among(feature, column, group, known, share, seen) for group, share in zip(groups, shares, strict=True)
+    ]
 
 
 def path_conditions(tree: Tree, node: int) -> list[Condition]:
@@ -104,6 +108,7 @@ def merge(conditions: Iterable[Condition], start: Iterable[Condition] = ()) -> l
 
 def _intersect(first: Condition, second: Condition) -> Condition | None:
     gap_share = first.gap_share * second.gap_share
+    first = replace(first, gaps_seen=first.gaps_seen or second.gaps_seen)
     if isinstance(first, Interval):
         assert isinstance(second, Interval)
         low, high = max(first.low, second.low), min(first.high, second.high)

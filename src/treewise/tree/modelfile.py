@@ -72,6 +72,8 @@ def dumps(model: Model) -> str:
     arrays = {name: getattr(tree, name).ravel() for name in _ARRAYS}
     if tree.stored_value is not None or tree.totals.size <= _MOST_DERIVED_VALUES:
         arrays["value"] = tree.value.ravel()
+    if tree.stored_gaps is not None:
+        arrays["gaps_seen"] = tree.stored_gaps.astype(float)
     members = {key: _json(value) for key, value in head.items()}
     members["columns"] = "[\n  " + ",\n  ".join(map(_json, head["columns"])) + "\n ]"
     members["tree"] = (
@@ -135,7 +137,9 @@ def loads(data: str | bytes, source: str = "This") -> Model:
             )
         require(version > 0, f"there is no format {version}")
         nodes = _member(document, "tree", dict)
-        require(nodes.keys() - {"value"} == set(_ARRAYS), "'tree' does not have the expected arrays")
+        require(
+            nodes.keys() - {"value", "gaps_seen"} == set(_ARRAYS), "'tree' does not have the expected arrays"
+        )
         arrays = {name: _numbers(nodes, name, whole=name in _WHOLE_ARRAYS) for name in nodes}
         head = {key: value for key, value in document.items() if key not in ("tree", "checksum")}
         require(document.get("checksum") == checksum(head, arrays), "its content does not match its checksum")
@@ -236,6 +240,8 @@ def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
     if _member(head, "costs", list, _NULL) is not None:
         require(target.classes and len(head["costs"]) == width**2, "'costs' has the wrong length")
         costs = _numbers(head, "costs").reshape(width, width)
+    gaps_seen = arrays.pop("gaps_seen", None)
+    require(gaps_seen is None or len(gaps_seen) == len(arrays["split"]), "'gaps_seen' has the wrong length")
     tree = Tree(
         schema=Schema(tuple(map(_column, _member(head, "columns", list))), _member(head, "named", bool)),
         target=target,
@@ -243,6 +249,7 @@ def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
         shrinkage=float(_member(head, "shrinkage", *_NUMBER)),
         costs=costs,
         stored_value=arrays.pop("value", None),
+        stored_gaps=None if gaps_seen is None else gaps_seen > 0,
         **arrays,
     )
     check_tree(tree)

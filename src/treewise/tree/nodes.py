@@ -55,6 +55,8 @@ class Tree:
     shrinkage: float = 0.0  # in units of weight: how strongly `value` is pulled toward the parent's
     costs: Floats | None = None  # costs[true class, predicted class]
     stored_value: Floats | None = None  # `value`, where it was set rather than left to the loss
+    # Whether a training row at the node lacked the tested column. None where that was not recorded.
+    stored_gaps: Bools | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -128,6 +130,14 @@ class Tree:
     def blends(self) -> bool:
         """Whether a row with a gap can reach several leaves."""
         return bool((self.missing_branch == BLEND).any())
+
+    @cached_property
+    def gaps_seen(self) -> Bools:
+        """Whether each split's way for gaps was learned from some, and is not just a fallback."""
+        if self.stored_gaps is not None:
+            return self.stored_gaps
+        may_have = np.array([column.gap_share != 0 for column in self.schema.columns])
+        return _read_only(may_have[self.feature] & (self.n_children > 0))
 
     @cached_property
     def is_weighted(self) -> bool:
@@ -253,6 +263,7 @@ class Tree:
             totals=self.totals[nodes],
             impurity=self.impurity[nodes],
             stored_value=None if self.stored_value is None else self.stored_value[nodes],
+            stored_gaps=None if self.stored_gaps is None else self.stored_gaps[nodes] & ~as_leaf,
         )
 
 

@@ -2,22 +2,33 @@
 
 Users' text appears as written. Only where that would mislead is it put in double quotes, and then
 backslash escapes apply inside them.
+
+By default a condition needs no note, and shows its threshold as stored: "rooms <= 3.5 (or missing)".
+The `brief` wording is for readers: "rooms is 3 or fewer *". It names the shorter side of a split of
+categories, and where training had no gaps it only marks the way that they would go.
 """
 
 import json
 import re
 from collections.abc import Sequence
-from math import inf, log10
+from math import floor, inf, log10
+from typing import NamedTuple, Self
 
 from treewise.table.schema import Column, show_value
 from treewise.tree.conditions import Among, Condition, Interval
 from treewise.tree.nodes import Tree
 from treewise.words import INVISIBLE, amount, percent, plural
 
-_KEYWORDS = "AND|THEN|<|<=|>|=|!=|is (one of|not one of|present|missing)"
+FALLBACK_MARK = "*"
+FALLBACK_NOTE = (
+    f"{FALLBACK_MARK} Also takes missing or unseen values. That is a fallback: training had none there."
+)
+_SHORT_LIST = 3
+_LARGEST_WHOLE = 1e15
+_KEYWORDS = "AND|THEN|<|<=|>|=|!=|is (one of|not one of|any known|present|missing)"
 _UNCLEAR_NAME = re.compile(rf'^$|^[\s"]|\s$|{INVISIBLE}|(^| )({_KEYWORDS})( |$)')
 _UNCLEAR_VALUE = re.compile(
-    rf"{_UNCLEAR_NAME.pattern}|[,{{}}]|\(or |% if | and \d+ more$"
+    rf"{_UNCLEAR_NAME.pattern}|[,{{}}]|\(or |% if | and \d+ more$|\*$|^(not|none of|any known) "
     r"|^(missing|unseen|present|missing or unseen|anything else)$"
 )
 _ESCAPED = re.compile(rf'{INVISIBLE}|"|\\(?=[bfnrtu\\"]|{INVISIBLE}|$)')
@@ -39,50 +50,108 @@ def _quoted_if(unclear: re.Pattern[str], text: str) -> str:
     return '"' + _ESCAPED.sub(lambda found: json.dumps(found[0])[1:-1], text) + '"'
 
 
-def answer(condition: Condition, max_listed: int | None = None) -> str:
+class Phrase(str):
+    """A condition in words: "main (aside)". The aside is on gaps, and a picture sets it in small type."""
+
+    main: str
+    aside: str
+
+    def __new__(cls, main: str, aside: str = "") -> Self:
+        phrase = super().__new__(cls, f"{main} ({aside})" if aside else main)
+        phrase.main, phrase.aside = main, aside
+        return phrase
+
+
+class _Test(NamedTuple):
+    """What a condition asks of a value. Both wordings are empty where only gaps pass."""
+
+    answer: str  # "<= 3.5"
+    statement: str  # "size <= 3.5"
+    gaps: str  # what else the condition takes, if it takes gaps
+
+
+def answer(condition: Condition, max_listed: int | None = None, *, brief: bool = False) -> Phrase:
     """A branch's label beside its siblings, without the column: "<= 206.5 (or missing)"."""
-    if isinstance(condition, Interval):
-        values = " and ".join(_bounds(condition)) or "present" if condition.takes_values else ""
-    else:
-        values = _listing(condition.column, condition.codes, max_listed)
-    return _with_gaps(values, condition.gap_share, gap_words(condition))
+    test = _test(condition, max_listed, brief, alone=False)
+    return _with_gaps(condition, test.answer, test.gaps, brief)
 
 
-def sentence(condition: Condition, max_listed: int | None = None) -> str:
+def sentence(condition: Condition, max_listed: int | None = None, *, brief: bool = False) -> Phrase:
     """A branch's label beside its siblings, with the column: "Island = Dream (or anything else)"."""
-    return _statement(condition, gap_words(condition), max_listed)
+    return _statement(condition, _test(condition, max_listed, brief, alone=False), brief)
 
 
-def clause(condition: Condition, max_listed: int | None = None) -> str:
+def clause(condition: Condition, max_listed: int | None = None, *, brief: bool = False) -> Phrase:
     """A condition that stands alone, as in a rule, where there is no sibling for "anything else" to mean."""
-    if isinstance(condition, Interval) or _names_all(condition) or not condition.gap_share:
-        return sentence(condition, max_listed)
-    column = condition.column
-    if condition.gap_share < 1:
-        known = _listing(column, sorted(condition.known), max_listed)
-        return _statement(condition, f"missing or not one of {{{known}}}", max_listed)
-    others = sorted(condition.known.difference(condition.codes))
-    listing = _listing(column, others, max_listed)
-    test = f"!= {listing}" if len(others) == 1 else f"is not one of {{{listing}}}"
-    return f"{name_text(column.name)} {test} (or missing)"
+    return _statement(condition, _test(condition, max_listed, brief, alone=True), brief)
 
 
-def _statement(condition: Condition, gaps: str, max_listed: int | None) -> str:
-    name, test = name_text(condition.column.name), ""
+def _statement(condition: Condition, test: _Test, brief: bool) -> Phrase:
+    phrase = _with_gaps(condition, test.statement, test.gaps, brief)
+    return (
+        phrase
+        if test.statement
+        else Phrase(f"{name_text(condition.column.name)} is {phrase.main}", phrase.aside)
+    )
+
+
+def _test(condition: Condition, max_listed: int | None, brief: bool, alone: bool) -> _Test:
     if isinstance(condition, Among):
-        if listing := _listing(condition.column, condition.codes, max_listed):
-            test = f"{name} = {listing}" if len(condition.codes) == 1 else f"{name} is one of {{{listing}}}"
-    elif condition.takes_values:
-        bounds = _bounds(condition)
-        low = f"{condition.column.show(condition.low)} < " if len(bounds) == 2 else ""
-        test = f"{low}{name} {bounds[-1] if bounds else 'is present'}"
-    worded = _with_gaps(test, condition.gap_share, gaps)
-    return worded if test else f"{name} is {worded}"
+        return _category_test(condition, max_listed, brief, alone)
+    return _Test(*(_interval_test(condition, brief) if condition.takes_values else ("", "")), "missing")
 
 
-def _bounds(interval: Interval) -> list[str]:
-    ends = ((">", interval.low), ("<=", interval.high))
-    return [f"{sign} {interval.column.show(end)}" for sign, end in ends if abs(end) != inf]
+def _interval_test(interval: Interval, brief: bool) -> tuple[str, str]:
+    column, low, high = interval.column, interval.low, interval.high
+    name = name_text(column.name)
+    if low == -inf and high == inf:
+        return "present", f"{name} is present"
+    if brief and (counted := _whole_numbers(interval)):
+        return counted, f"{name} is {counted}"
+    if low == -inf:
+        return f"<= {column.show(high)}", f"{name} <= {column.show(high)}"
+    if high == inf:
+        return f"> {column.show(low)}", f"{name} > {column.show(low)}"
+    least, most = column.show(low), column.show(high)
+    return f"> {least} and <= {most}", f"{least} < {name} <= {most}"
+
+
+def _whole_numbers(interval: Interval) -> str:
+    """The whole numbers in an interval, for a column that holds no others; otherwise ""."""
+    column, ends = interval.column, [end for end in (interval.low, interval.high) if abs(end) != inf]
+    if not column.whole or (column.fill or 0) % 1 or any(abs(end) > _LARGEST_WHOLE for end in ends):
+        return ""
+    if interval.low == -inf:
+        return f"{floor(interval.high)} or fewer"
+    if interval.high == inf:
+        return f"{floor(interval.low) + 1} or more"
+    least, most = floor(interval.low) + 1, floor(interval.high)
+    return f"{least} to {most}" if least < most else str(least) if least == most else ""
+
+
+def _category_test(among: Among, max_listed: int | None, brief: bool, alone: bool) -> _Test:
+    """The categories that pass or, where they are fewer, those that do not."""
+    column, codes, gaps = among.column, among.codes, gap_words(among)
+    name, everything = name_text(column.name), range(len(column.categories))
+    is_long = len(codes) > _SHORT_LIST and brief
+    if among.gap_share == 1:
+        n_barred, is_open = len(among.known) - len(codes), alone and not _names_all(among)
+        if is_open and brief and len(everything) - n_barred < n_barred:
+            codes, gaps = tuple(sorted({*codes, *set(everything) - among.known})), "missing or unseen"
+        elif n_barred and (is_open or (is_long and n_barred < len(codes))):
+            barred = _listing(column, sorted(among.known.difference(codes)), max_listed)
+            test = f"!= {barred}" if n_barred == 1 else f"is not one of {{{barred}}}"
+            return _Test(
+                f"not {barred}" if n_barred == 1 else f"none of {barred}", f"{name} {test}", "missing"
+            )
+    elif among.gap_share and alone and not _names_all(among):
+        gaps = f"missing or not one of {{{_listing(column, sorted(among.known), max_listed)}}}"
+    if is_long and among.gap_share < 1 and 0 < len(everything) - len(codes) < len(codes):
+        barred = _listing(column, sorted(set(everything).difference(codes)), max_listed)
+        return _Test(f"any known value but {barred}", f"{name} is any known value but {{{barred}}}", gaps)
+    listing = _listing(column, codes, max_listed)
+    test = f"= {listing}" if len(codes) == 1 else f"is one of {{{listing}}}"
+    return _Test(listing, listing and f"{name} {test}", gaps)
 
 
 def _listing(column: Column, codes: Sequence[int], max_listed: int | None) -> str:
@@ -102,12 +171,15 @@ def gap_words(condition: Condition) -> str:
     return "missing or unseen" if _names_all(condition) else "anything else"
 
 
-def _with_gaps(values: str, share: float, gaps: str) -> str:
+def _with_gaps(condition: Condition, values: str, gaps: str, brief: bool) -> Phrase:
+    share = condition.gap_share
     if share == 0:
-        return values or "(no value)"
-    if share == 1:
-        return f"{values} (or {gaps})" if values else gaps
-    return f"{values} ({percent(share, 0)} if {gaps})" if values else f"{gaps} ({percent(share, 0)})"
+        return Phrase(values or "(no value)")
+    if not values:
+        return Phrase(gaps, "" if share == 1 else percent(share, 0))
+    if brief and not condition.gaps_seen:  # a note explains the mark, and how gaps blend
+        return Phrase(f"{values} {FALLBACK_MARK}" if share == 1 else values)
+    return Phrase(values, f"or {gaps}" if share == 1 else f"{percent(share, 0)} if {gaps}")
 
 
 def rows_text(tree: Tree, node: int) -> str:
@@ -117,10 +189,11 @@ def rows_text(tree: Tree, node: int) -> str:
 
 
 def prediction_text(tree: Tree, node: int) -> str:
-    """A label, or a number to six digits; to more where the nodes differ by little beside their size."""
-    if not tree.is_regression:
-        return name_text(tree.prediction(node))
-    value = float(tree.value[node, 0])
-    spread = float(tree.impurity[0]) ** 0.5
+    return name_text(tree.prediction(node)) if tree.classes else number_text(tree, tree.value[node, 0])
+
+
+def number_text(tree: Tree, value: float) -> str:
+    """A value of the target to six digits; to more where the nodes differ by little beside their size."""
+    spread = float(tree.spread[0])
     digits = max(6, 5 + int(log10(abs(value)) - log10(spread))) if value and spread else 15
     return show_value(float(f"{value:.{min(digits, 17)}g}"))

@@ -83,21 +83,24 @@ def test_the_page_predicts_and_words_conditions_as_python_does(open_report, seed
     if not tree.blends:
         assert list(lit) == predict.apply(tree, features)[:, None].tolist()
 
-    answers = page.evaluate("range(1, tree.size).map(node => answer(conditionOf(tree, node), 3))")
-    expected = [
-        wording.answer(test, 3) for node in range(tree.n_nodes) for test in branch_conditions(tree, node)
-    ]
-    assert [f"{main} ({aside})" if aside else main for main, aside in answers] == expected
+    answers = page.evaluate("range(1, tree.size).map(node => spelled(inFull(tree.wordsOf(node).answer)))")
+    conditions = [test for node in range(tree.n_nodes) for test in branch_conditions(tree, node)]
+    assert answers == [wording.answer(test, brief=True) for test in conditions]
 
     listed = page.evaluate("""() => {
       const found = {}, next = document.querySelector("#rules-on");
       for (let more = true; more; more = !next.disabled, next.click())
-        for (const row of document.querySelectorAll("[data-leaf]"))
-          found[row.dataset.leaf] = [row.cells[0].textContent, row.cells[1].textContent];
+        for (const row of document.querySelectorAll("[data-leaf]")) {
+          for (const expander of row.querySelectorAll(".link")) expander.click();
+          const [premise, then] = row.cells;
+          found[row.dataset.leaf] =
+            [premise.textContent.replaceAll(" show fewer", ""), then.innerText.trim()];
+        }
       return found;
     }""")
     assert listed == {
-        str(rule.leaf): [rule.premise(30), wording.prediction_text(tree, rule.leaf)] for rule in rules(tree)
+        str(rule.leaf): [rule.premise(brief=True), wording.prediction_text(tree, rule.leaf)]
+        for rule in rules(tree)
     }
 
 
@@ -107,12 +110,12 @@ def test_typing_folding_zooming_and_panning(open_report):
     page.get_by_label("age").fill("1.5")
     assert page.inner_text("#prediction") == "a"
     assert page.locator(".card.lit").count() == 3
-    page.get_by_label("age").fill("1,5")
+    page.get_by_label("age").fill("1..5")
     assert not page.locator("#prediction, .lit").count()
     page.get_by_role("button", name="Clear").click()
 
     root = page.locator("[data-node='0']")
-    root.click()
+    page.get_by_role("button", name="Fold node 0", exact=True).first.click()
     assert page.locator(".card").count() == 1
     page.get_by_role("button", name="Unfold a level").click()
     assert page.locator(".card").count() == 7
@@ -126,7 +129,8 @@ def test_typing_folding_zooming_and_panning(open_report):
     page.mouse.move(zoomed["x"] + 59, zoomed["y"] + 9)
     page.mouse.up()
     assert root.bounding_box()["x"] == pytest.approx(zoomed["x"] + 50, abs=1)
-    assert page.locator(".card").count() == 7  # a drag is no click
+    assert page.locator(".card").count() == 7
+    assert page.locator("#panel").is_hidden()  # a drag is no click
 
 
 @pytest.mark.parametrize(("make", "typed", "row"), [(chain, "2399", 2399), (fan, "c4321", 4321)])
@@ -135,7 +139,7 @@ def test_deep_and_wide_trees_draw_only_what_is_unfolded(open_report, make, typed
     page = open_report(model, X[:20], y[:20])
     assert page.locator(".card").count() < 30
     page.locator("[data-column]").fill(typed)
-    assert page.inner_text("#prediction") == str(y[row])
+    assert page.inner_text("#prediction") == f"{model.tree.target.name} = {y[row]}"
     assert page.locator(".leaf.lit").count() == 1
 
 
@@ -143,15 +147,16 @@ def test_awkward_names_stay_text_and_fit_a_phone(open_report):
     X, y = awkward_table()
     page = open_report(grow(X, y), X, y)
     assert page.inner_text("h1") == y.name
+    page.locator(".card.folded").click()
     for place in (
         ".leaf b",
         ".answer span",
-        "#legend li",
-        ".confusion tbody th",
+        ".live .tw-legend span",
+        ".tw-confusion td:first-child",
         "#rule-rows b",
         "#fields option",
     ):
-        assert set(AWKWARD) <= set(page.locator(place).all_text_contents())
+        assert set(AWKWARD) <= {text.removesuffix(" *") for text in page.locator(place).all_text_contents()}
     assert page.locator("script").count() == 2
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -1,47 +1,56 @@
 """A tree in Graphviz's DOT language. Pictures are drawn from this very text."""
 
-from collections.abc import Iterator
 from html import escape
 from itertools import accumulate, pairwise
 from typing import Any
 
 from treewise.present.diagram import palette
 from treewise.present.diagram.cards import ANSWER_PADDING, BAR_HEIGHT, BAR_ROW, PADDING, Card
-from treewise.present.diagram.compose import Diagram, Key, compose
+from treewise.present.diagram.compose import Diagram, Direction, Key, compose
+from treewise.present.diagram.labels import ByClass
 from treewise.present.diagram.palette import mix, tint
-from treewise.present.diagram.typeset import CJK_FONTS, FONTS, Line
+from treewise.present.diagram.typeset import CJK_FONTS, FONTS, TextLine
 from treewise.tree.model import tree_of
 
 FONT_NAME = ",".join((*FONTS, *CJK_FONTS))
-_THINNEST, _THICKEST = 1.5, 24
+_THINNEST = 1.5
 _SWATCH, _SWATCH_GAP, _KEY_GAP = 11, 5, 14
 _BARE = 'BORDER="0" CELLSPACING="0" CELLPADDING="0"'
 
 
-def to_dot(tree: Any, *, max_depth: int | None = None, root: int = 0, row: Any = None) -> str:
-    """The whole tree, the part under `root` down to `max_depth`, or the path of the one-row table `row`.
+def to_dot(
+    tree: Any,
+    *,
+    max_depth: int | None = None,
+    root: int = 0,
+    row: Any = None,
+    direction: Direction = "down",
+    class_names: ByClass = None,
+    colours: ByClass = None,
+) -> str:
+    """The whole tree, with the options of `plot_tree`.
 
     `dot` makes its own layout of the result. `neato -n2` keeps the positions that it holds.
     """
-    return dot_of(compose(tree_of(tree), max_depth=max_depth, root=root, row=row, fold=False))
+    look: dict[str, Any] = {"direction": direction, "class_names": class_names, "colours": colours}
+    return dot_of(compose(tree_of(tree), fold=False, max_depth=max_depth, root=root, row=row, **look))
 
 
 def dot_of(diagram: Diagram) -> str:
+    header = f", labelloc=t, labeljust=l, label=<{_header(diagram)}>" if diagram.heading else ", pad=0.05"
     lines = [
         f'graph [fontname="{FONT_NAME}", bgcolor="white", pad=0.3, ordering=out, outputorder=edgesfirst]',
-        f"graph [notranslate=true, labelloc=t, labeljust=l, label=<{_header(diagram)}>]",
+        f"graph [notranslate=true, rankdir={'LR' if diagram.direction == 'right' else 'TB'}{header}]",
         f'node [fontname="{FONT_NAME}", shape=plain]',
         f'edge [fontname="{FONT_NAME}", dir=none]',
     ]
     for card in diagram.cards:
-        middle = _point(card.x, card.top + card.height / 2)
-        lines.append(f'{card.name} [id="{card.name}", pos="{middle}", label=<{_card(card)}>]')
-    for card in diagram.cards:
-        lines += _edges(card, diagram.cards[0].rows or 1)
+        lines.append(f'{card.name} [id="{card.name}", pos="{_point(*card.middle)}", label=<{_card(card)}>]')
+    lines += (_edge(card, child) for card in diagram.cards for child in card.children)
     return "digraph tree {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
-def markup(line: Line) -> str:
+def markup(line: TextLine) -> str:
     """A line inside an HTML-like label, where Graphviz still reads \\N and \\G as names."""
     text = escape(line.text or " ", quote=False).replace("\\", "\\\\").replace("]", "&#93;")
     text = f"<B>{text}</B>" if line.bold else text
@@ -52,7 +61,7 @@ def _point(x: float, y: float) -> str:
     return f"{x:z.1f},{-y:z.1f}"
 
 
-def _rows(lines: list[Line], width: int, align: str = "CENTER") -> str:
+def _rows(lines: list[TextLine], width: int, align: str = "CENTER") -> str:
     cells = (
         f'<TD WIDTH="{width}" HEIGHT="{line.height}" ALIGN="{align}">{markup(line)}</TD>' for line in lines
     )
@@ -97,33 +106,15 @@ def _bar(card: Card) -> str:
     return f'<TR><TD HEIGHT="{BAR_ROW}">{_strip(blocks, width, BAR_HEIGHT)}</TD></TR>'
 
 
-def _edges(parent: Card, all_rows: float) -> Iterator[str]:
-    """Ribbons as wide as their rows, which leave the parent side by side."""
-    widths = [_THICKEST * child.rows / all_rows for child in parent.children]
-    start = parent.x - sum(widths) / 2
-    for child, width in zip(parent.children, widths, strict=True):
-        x, bend = start + width / 2, (child.bend_top + child.bend_bottom) / 2
-        start += width
-        inside_parent, inside_child = (
-            (x, parent.top + parent.height - PADDING),
-            (child.x, child.top + PADDING),
-        )
-        top, bottom = (x, child.bend_top), (child.x, child.bend_bottom)
-        curve = (top, (x, bend), (child.x, bend), bottom)
-        points = (inside_parent, inside_parent, top, *curve, bottom, inside_child, inside_child)
-        label = _box(
-            _rows(child.answer, child.answer_width - 2 * ANSWER_PADDING - 2),
-            "#ffffff",
-            palette.TRACK,
-            ANSWER_PADDING,
-        )
-        colour = mix(palette.RIBBON, child.colour, 0.45)
-        yield (
-            f'{parent.name} -> {child.name} [id="to_{child.name}", color="{colour}", '
-            f"penwidth={max(width, _THINNEST):.1f}, style={'solid' if child.rows else 'dashed'}, "
-            f'pos="{" ".join(_point(*point) for point in points)}", '
-            f'lp="{_point(child.x, child.answer_y)}", label=<{label}>]'
-        )
+def _edge(parent: Card, child: Card) -> str:
+    colour = mix(palette.RIBBON, child.colour, 0.45)
+    rows = _rows(child.answer, child.answer_size[0] - 2 * ANSWER_PADDING - 2)
+    return (
+        f'{parent.name} -> {child.name} [id="to_{child.name}", color="{colour}", '
+        f"penwidth={max(child.thickness, _THINNEST):.1f}, style={'solid' if child.rows else 'dashed'}, "
+        f'pos="{" ".join(_point(*point) for point in child.branch)}", lp="{_point(*child.answer_middle)}", '
+        f"label=<{_box(rows, '#ffffff', palette.TRACK, ANSWER_PADDING)}>]"
+    )
 
 
 def _header(diagram: Diagram) -> str:

@@ -20,7 +20,7 @@ def every_branch(tree: Tree, root: int, max_depth: int | None) -> Opened:
     return _to_depth(tree, root, max_depth, tree.n_nodes)
 
 
-def readable_part(tree: Tree, root: int, max_depth: int | None, tips: int = _TOP_TIPS) -> Opened:
+def readable_part(tree: Tree, root: int, max_depth: int | None) -> Opened:
     """The levels asked for, or else as many of the top ones as can be read on one screen."""
     if max_depth is not None:
         return _to_depth(tree, root, max_depth, _MANY_BRANCHES)
@@ -28,7 +28,7 @@ def readable_part(tree: Tree, root: int, max_depth: int | None, tips: int = _TOP
     drawn = (child for children in whole.values() for child in children)
     if all(len(whole.get(node, ())) == tree.n_children[node] for node in (root, *drawn)):
         return whole
-    return _within(tree, root, tips, _TOP_DEPTH)
+    return _within(tree, root, _TOP_TIPS, _TOP_DEPTH)
 
 
 def paths_to(tree: Tree, leaves: list[int]) -> Opened:

@@ -1,7 +1,10 @@
 """The colours shared by the picture, the charts and the report."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from treewise.errors import TreewiseError
 from treewise.tree.nodes import Tree
 
 INK = "#1f2933"
@@ -40,14 +43,20 @@ def scale_colour(position: float) -> str:
     return mix(SCALE[below], SCALE[below + 1], steps - below)
 
 
-def class_colours(tree: Tree) -> list[str]:
-    """A colour for each class. When colours run out, the rarest classes share OTHER."""
+def class_colours(tree: Tree, own: Mapping[int, str] | None = None) -> list[str]:
+    """A colour for each class, unless it has its `own`. When colours run out, the rarest share OTHER."""
     supply = [*_HUES, *(tint(hue, 0.5) for hue in _HUES), *(mix(hue, "#000000", 0.42) for hue in _HUES)]
     commonest = np.argsort(-tree.totals[0], kind="stable")[: len(supply)]
     given = dict(zip(sorted(commonest.tolist()), supply, strict=False))
+    given |= {position: _as_hex(colour) for position, colour in (own or {}).items()}
     return [given.get(position, OTHER) for position in range(len(tree.classes))]
 
 
-def value_range(tree: Tree) -> tuple[float, float]:
-    """The predictions of a regression tree that stand at the two ends of SCALE."""
-    return float(tree.value.min()), float(tree.value.max())
+def _as_hex(colour: str) -> str:
+    from matplotlib.colors import is_color_like, to_hex
+
+    if not is_color_like(colour):
+        raise TreewiseError(
+            f"{colour!r} is not a colour. Give a name such as 'teal', or a code such as '#008080'."
+        )
+    return to_hex(colour)

@@ -28,7 +28,7 @@ _WIDTHS = {
 _BOLD = 1.13
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     text: str
     size: int
     colour: str = INK

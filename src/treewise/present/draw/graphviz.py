@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from treewise.present.diagram.dot import FONT_NAME, markup
-from treewise.present.diagram.typeset import Line
+from treewise.present.diagram.typeset import TextLine
 
 _FONT_SETTINGS = """<fontconfig>
   <include ignore_missing="yes">/etc/fonts/fonts.conf</include>
@@ -41,7 +41,8 @@ def _draws_boxes(text: str) -> bool:
 
 
 def _sample(text: str) -> str:
-    return f'graph {{ a [pos="0,0", shape=plain, fontname="{FONT_NAME}", label=<{markup(Line(text, 12))}>] }}'
+    label = markup(TextLine(text, 12))
+    return f'graph {{ a [pos="0,0", shape=plain, fontname="{FONT_NAME}", label=<{label}>] }}'
 
 
 def _draw(dot: str, format: str, dpi: float | None = None) -> bytes:

@@ -10,8 +10,9 @@ from xml.etree import ElementTree
 
 from treewise.errors import TreewiseError
 from treewise.output import write_atomic
-from treewise.present.diagram.compose import Diagram, compose
+from treewise.present.diagram.compose import Diagram, Direction, compose
 from treewise.present.diagram.dot import dot_of
+from treewise.present.diagram.labels import ByClass
 from treewise.present.diagram.typeset import CJK_FONTS, FONTS
 from treewise.present.draw.fonts import font_advice
 from treewise.present.draw.graphviz import render, undrawable
@@ -30,13 +31,19 @@ def plot_tree(
     max_depth: int | None = None,
     root: int = 0,
     row: Any = None,
+    direction: Direction = "down",
+    class_names: ByClass = None,
+    colours: ByClass = None,
 ) -> "Picture":
     """Draw a tree, and save it if `path` (.svg, .png or .pdf) is given.
 
     A large tree shows its top levels unless `max_depth` says how many to show. `root` draws the part
-    under that node. `row`, a table of one row, draws that row's path alone.
+    under that node. `row`, a table of one row, draws that row's path alone. With `direction="right"`
+    the tree runs from left to right. `class_names` and `colours` are lists in the order of the classes,
+    or dicts by class.
     """
-    picture = Picture(compose(tree_of(tree), max_depth=max_depth, root=root, row=row, fold=True))
+    look: dict[str, Any] = {"direction": direction, "class_names": class_names, "colours": colours}
+    picture = Picture(compose(tree_of(tree), fold=True, max_depth=max_depth, root=root, row=row, **look))
     if path is not None:
         picture.save(path)
     return picture
@@ -66,6 +73,11 @@ class Picture:
             )
         write_atomic(Path(path), getattr(self, format))
 
+    @property
+    def size(self) -> list[float]:
+        """The width and height, in points."""
+        return [float(side) for side in self._svg_root.attrib["viewBox"].split()[2:]]
+
     @cached_property
     def svg(self) -> str:
         return ElementTree.tostring(self._svg_root, encoding="unicode") + "\n"
@@ -73,7 +85,7 @@ class Picture:
     @cached_property
     def png(self) -> bytes:
         self._require_fonts()
-        width, height = (float(side) / 72 for side in self._svg_root.attrib["viewBox"].split()[2:])
+        width, height = (side / 72 for side in self.size)
         dpi = min(_BEST_DPI, _MAX_SIDE / max(width, height), sqrt(_MAX_PIXELS / (width * height)))
         if dpi < _LEAST_DPI:
             raise TreewiseError(
@@ -101,15 +113,17 @@ class Picture:
         svg.set("xmlns", _SVG)
         svg.set("class", "tex2jax_ignore mathjax_ignore")  # or a notebook would typeset $x$
         svg.set("font-family", ", ".join((*FONTS, *CJK_FONTS, "sans-serif")))
-        parts = {card.name: (card, card.tooltip) for card in self._diagram.cards}
-        parts |= {f"to_{card.name}": (card, card.answer_tooltip) for card in self._diagram.cards}
+        parts = {card.name: (card.middle, card.tooltip) for card in self._diagram.cards}
+        parts |= {
+            f"to_{card.name}": (card.answer_middle, card.answer_tooltip) for card in self._diagram.cards
+        }
         for group in svg.iter("g"):
-            card, tooltip = parts.get(group.attrib.pop("id"), (None, ""))
+            middle, tooltip = parts.get(group.attrib.pop("id"), (None, ""))
             for title in group.findall("title"):
                 title.text = printable_lines(tooltip)
-            if card:
+            if middle:
                 for text in group.iter("text"):
-                    text.attrib |= {"text-anchor": "middle", "x": f"{card.x:z.1f}"}
+                    text.attrib |= {"text-anchor": "middle", "x": f"{middle[0]:z.1f}"}
             for text in group.findall("text"):
                 # Graphviz turns the second of two spaces into a no-break space.
                 text.text = (text.text or "").replace(" \xa0", "  ")

@@ -1,4 +1,4 @@
-"""The report: one HTML file that needs no network."""
+"""The report: one HTML file that needs no network. It gives the finding, then the tree, then the evidence."""
 
 from treewise.present.report.page import render_report, write_report
 

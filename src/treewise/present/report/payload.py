@@ -1,30 +1,28 @@
-"""The tree as the page's script reads it. Work and size follow the arrays, with no loop over nodes."""
+"""What the page's script is sent: arrays to route a typed row through the whole tree, and words to show."""
 
 import json
 from base64 import b64encode
-from math import sqrt
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 
 from treewise.arrays import Array
-from treewise.assess.importance import gain_importances
 from treewise.present.diagram import palette
-from treewise.present.diagram.cards import MAX_LISTED, Dealer
-from treewise.present.diagram.folding import readable_part
-from treewise.table.schema import Column, show_value
-from treewise.tree import wording
+from treewise.present.report.nodes import Measure, ReportNodes
+from treewise.present.report.typed import field_of, typing_rules
+from treewise.tree.model import Model
 from treewise.tree.nodes import TIE, Tree
-from treewise.words import printable_lines
 
 _LARGE = 255
-_FIRST_TIPS = 10  # the page has less room than a picture, and can be unfolded
+_LISTED_CLASSES = 4
 
 
-def payload(tree: Tree) -> str:
-    """JSON that is safe inside a script element."""
-    gains, dealer = gain_importances(tree), Dealer(tree, {})
-    nodes, classes = np.nonzero(tree.totals)
+def payload(model: Model, nodes: ReportNodes, splits: Mapping[int, Any]) -> Markup:
+    """JSON that is safe inside a script element. `splits` has more to say of some nodes."""
+    tree, labels = nodes.tree, nodes.labels
+    leaf, position = np.nonzero(_values_sent(tree))
     arrays = {
         "split": tree.split,
         "slot": np.searchsorted(tree.used_features, tree.feature),
@@ -35,44 +33,43 @@ def payload(tree: Tree) -> str:
         "listedCode": tree.listed_code,
         "listedBranch": tree.listed_branch,
         "rows": tree.rows,
-        "nTotals": np.bincount(nodes, minlength=tree.n_nodes),
-        "totalClass": classes,
-        "totalAmount": tree.totals[nodes, classes],
-    }
-    arrays |= {"impurity": tree.impurity} if tree.is_regression else {"label": tree.label}
-    arrays |= {} if np.array_equal(tree.weight, tree.rows) else {"weight": tree.weight}
+        "label": tree.label,
+        "nValues": np.bincount(leaf, minlength=tree.n_nodes),
+        "valueClass": position,
+        "valueAmount": tree.value[leaf, position],
+    } | ({"share": tree.share} if tree.blends else {})
     content = {
-        "arrays": {name: _packed(array) for name, array in arrays.items()},
-        "columns": [_column(tree.schema.columns[feature], gains[feature]) for feature in tree.used_features],
-        "classes": [printable_lines(show_value(label)) for label in tree.classes],
-        "shrinkage": tree.shrinkage,
-        "costs": None if tree.costs is None else tree.costs.tolist(),
-        "tie": TIE,
-        "weighted": tree.is_weighted,
-        "opened": readable_part(tree, 0, None, _FIRST_TIPS),
-        "maxListed": MAX_LISTED,
-        "leafPrefix": dealer.leaf_prefix,
-        "colours": dealer.colours,
+        "columns": [field_of(model, feature) for feature in tree.used_features],
+        "typing": typing_rules(model),
+        "classes": labels.classes,
+        "colours": labels.colours,
         "other": palette.OTHER,
-        "scale": palette.SCALE,
-        "range": (dealer.low, dealer.high),
-        "spread": sqrt(tree.impurity[0]),
-        "decimals": dealer.decimals,
-        "legend": dealer.legend(),
+        "decimals": labels.decimals,
+        "scoring": None if tree.costs is None else tree.class_scores(np.eye(len(tree.classes))).tolist(),
+        "tie": TIE,
+        "listedClasses": _LISTED_CLASSES,
+        "numbers": nodes.numbers,
+        "words": [nodes.worded(node) | splits.get(node, {}) for node in nodes.numbers],
+        "measures": [_ranked(measure, nodes.numbers) for measure in nodes.measures],
+        "arrays": {name: _packed(array) for name, array in arrays.items()},
     }
-    return json.dumps(content, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+    return Markup(text.replace("<", "\\u003c"))
 
 
-def _column(column: Column, gain: float) -> dict[str, Any]:
-    return {
-        "name": printable_lines(column.name),
-        "worded": wording.name_text(column.name),
-        "kind": column.kind,
-        "gain": gain,
-        "values": [wording.value_text(column, code) for code in range(len(column.categories))],
-        "numeric": bool(column.categories) and not isinstance(column.categories[0], str | bool),
-        "fill": None if column.fill is None else wording.value_text(column, column.fill),
-    }
+def _values_sent(tree: Tree) -> Array:
+    """Which entries of `tree.value` the form needs: a leaf's likeliest classes, or all if leaves blend."""
+    needed: Array = (tree.value != 0) & (tree.n_children == 0)[:, None]
+    if len(tree.classes) > _LISTED_CLASSES and not tree.blends:
+        needed &= tree.value >= np.partition(tree.value, -_LISTED_CLASSES)[:, [-_LISTED_CLASSES]]
+    return needed
+
+
+def _ranked(measure: Measure, nodes: list[int]) -> dict[str, Any]:
+    """A measure's distinct values in words, and each node's rank among them, by which rules are sorted."""
+    values, ranks = np.unique(np.nan_to_num(measure.values[nodes], nan=-np.inf), return_inverse=True)
+    texts = [measure.text(np.nan if value == -np.inf else value) for value in values.tolist()]
+    return {"name": measure.name, "meaning": measure.meaning, "texts": texts, "ranks": ranks.tolist()}
 
 
 def _packed(array: Array) -> list[str]:

@@ -1,126 +1,183 @@
-"""The report's account of the columns, the tree's size and the settings."""
+"""The report's evidence: scores, errors, importances, the tree's size, and how the table was read.
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+A report gets sent on, so it quotes cells only from the target and the columns that the tree tests.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import ceil
 
 import numpy as np
 
 from treewise.assess.importance import gain_importances
-from treewise.learn.parameters import Settings
+from treewise.files import ColumnReport
+from treewise.files.notes import shareable
+from treewise.present.diagram import palette
 from treewise.present.diagram.typeset import shorten
+from treewise.present.document import Bar, Block, Cell, Image, Paragraph, Section, Span, Table, aside, remark
 from treewise.present.draw.canvas import chart_svg
-from treewise.present.draw.charts import plot_pruning
-from treewise.present.report.markup import Html, bar, image, panel, table, tag
+from treewise.present.draw.charts import (
+    POOLED,
+    confusion_shown,
+    largest_count,
+    plot_predictions,
+    plot_pruning,
+)
+from treewise.present.scorecard import Evaluation, metrics
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
-from treewise.words import percent, plural
+from treewise.words import figure, percent, plural
 
-if TYPE_CHECKING:
-    from treewise.files.reading import ColumnReport
+_SHADES = 9  # the style sheet's heat1 to heat9
+_FEW_CLASSES = 6
+_MOST_IMPORTANCES = 15
+_MOST_COLUMNS = 500
 
-_MAX_IMPORTANCES = 15
-_OPEN_COLUMNS = 40
+
+def scores_section(evaluation: Evaluation, training: Evaluation | None) -> Section:
+    terms = "Accuracy is the share of rows predicted correctly."
+    if evaluation.task == "regression":
+        terms = (
+            "R² is the share of the variation that the tree explains: 1 is perfect, and 0 is no better than "
+            "the mean. MAE is the mean size of an error. RMSE is like it, but counts large errors more."
+        )
+    weighted = " Each row counts by its weight." if evaluation.weighted else ""
+    interval = "The 95% interval is where the figure for all such rows is likely to lie."
+    lead = f"Measured on {evaluation.description}.{weighted} {terms} {interval}"
+    return Section("How well it predicts", [remark(lead), metrics(evaluation, training)], anchor="scores")
 
 
-def importance_panel(tree: Tree, permutation: Mapping[str, float] | None, rows: str) -> Html:
+def errors_section(evaluation: Evaluation, titles: Sequence[str]) -> Section:
+    """`titles` name the tree's classes."""
+    if evaluation.task == "regression":
+        chart = Image(chart_svg(plot_predictions, evaluation), "Predicted against true values")
+        lead = remark("Each dot is a row. A leaf makes a level line.")
+        return Section("Predicted against true", [lead, chart], anchor="errors")
+    names, counts, kept = confusion_shown(evaluation)
+    for place, position in enumerate(kept[kept < len(titles)]):
+        names[place] = titles[position]
+    is_many, largest = len(names) > _FEW_CLASSES, largest_count(counts, kept)
+    names = [shorten(name, 18 if is_many else 50) for name in names]
+    recall, precision = (
+        [aside(percent(share, 0)) for share in [*shares[kept].tolist(), np.nan][: len(names)]]
+        for shares in (evaluation.recall, evaluation.precision)
+    )
+
+    def cell(count: int) -> Span:
+        return Span(
+            f"{count:,}" if count or not is_many else "",
+            f"heat heat{ceil(_SHADES * min(count / largest, 1))}",
+        )
+
+    rows: list[list[Cell]] = [
+        [name, *map(cell, row), found]
+        for name, row, found in zip(names, counts.tolist(), recall, strict=True)
+    ]
+    header: list[Cell] = [aside("Predicted →\nTrue ↓"), *names, aside("Recall")]
+    rows.append([aside("Precision"), *precision, ""])
+    blocks: list[Block] = [
+        remark(
+            f"Counts of {evaluation.description}. Recall is the share of a true class that was found; "
+            "precision is the share of a prediction that was right."
+        ),
+        Table(header, rows, "<" * len(header), "confusion tw-many" if is_many else "confusion"),
+    ]
+    return Section("Confusion matrix", blocks + [remark(POOLED)] * (len(kept) < len(names)), anchor="errors")
+
+
+def importance_section(tree: Tree, permutation: Mapping[str, float] | None, scored: str) -> Section | None:
     gains = gain_importances(tree)
     used = sorted(tree.used_features, key=lambda feature: -gains[feature])
     if not used:
-        return Html()
-    names = [tree.schema.names[feature] for feature in used[:_MAX_IMPORTANCES]]
+        return None
+    names = [tree.schema.names[feature] for feature in used[:_MOST_IMPORTANCES]]
+    shares = gains[used[:_MOST_IMPORTANCES]].tolist()
     lead = "Gain is a column's share of what the splits achieve on the training rows."
-    header = ["Column", "Gain"]
-    columns = [[tag("th", name, scope="row") for name in names]]
-    shares = gains[used[:_MAX_IMPORTANCES]].tolist()
-    columns.append(_bars(shares, list(map(percent, shares)), "main"))
+    header = ["Column", "Gain", ""]
+    columns: list[Sequence[Cell]] = [names, list(map(percent, shares)), _bars(shares, palette.ACCENT)]
     if permutation is not None:
-        score = "R²" if tree.is_regression else "accuracy"
-        lead += f" Permutation is the {score} lost when the column is shuffled among {rows}."
+        score = "accuracy" if tree.classes else "R²"
+        lead += f" Permutation is the {score} lost when the column is shuffled among {scored}."
         losses = [permutation[name] for name in names]
-        header.append("Permutation")
-        columns.append(
-            _bars(
-                losses, [format(loss, "z.3f" if tree.is_regression else "z.1%") for loss in losses], "second"
-            )
-        )
+        header += ["Permutation", ""]
+        columns += [
+            [percent(loss) if tree.classes else figure(loss, 1) for loss in losses],
+            _bars(losses, palette.OTHER),
+        ]
     rest = []
     if len(used) > len(names):
         rest.append(f"{plural(len(used) - len(names), 'more column has', 'more columns have')} less gain.")
     if unused := len(gains) - len(used):
         rest.append(f"{plural(unused, 'column is', 'columns are')} never tested.")
-    listing = table("table.importance", (tag("th", name) for name in header), zip(*columns, strict=True))
-    return panel("importance", "Which columns matter", lead, listing, tag("p.quiet", " ".join(rest)))
+    table = Table(header, list(zip(*columns, strict=True)), "<><><"[: len(header)], "importance")
+    return Section("Which columns matter", [remark(lead), table, remark(" ".join(rest))], anchor="importance")
 
 
-def _bars(values: list[float], texts: list[str], kind: str) -> list[Html]:
-    lengths = np.maximum(values, 0) / (max(0, *values) or 1)
-    return [
-        tag("td", tag("div.measure", tag("span", text), tag("svg", bar(0, length, kind), aria_hidden="true")))
-        for length, text in zip(lengths, texts, strict=True)
-    ]
+def _bars(values: list[float], colour: str) -> list[Bar]:
+    return [Bar([(colour, max(value, 0) / (max(0, *values) or 1))]) for value in values]
 
 
-def pruning_panel(model: Model) -> Html:
+def pruning_section(model: Model) -> Section | None:
     if model.curve and model.curve.validation_error:
-        lead = "A larger tree always fits its training rows better. Cross-validation shows when to stop."
+        lead = (
+            "A larger tree always fits its training rows better. Cross-validation, which scores each size on "
+            "rows left out of its growing, shows when to stop. SE is that score's standard error."
+        )
     elif model.tree.n_leaves > 1:
         lead = "Training error if this tree were cut back. It does not show the error on new rows."
     else:
-        return Html()
-    return panel(
-        "pruning", "How its size matters", lead, image(chart_svg(plot_pruning, model), "Error against size")
-    )
+        return None
+    chart = Image(chart_svg(plot_pruning, model), "Error against size")
+    return Section("How its size matters", [remark(lead), chart], anchor="pruning")
 
 
-def columns_panel(tree: Tree, columns: Sequence["ColumnReport"], left_out: Mapping[str, str]) -> Html:
-    offered = {column.name: column for column in tree.schema.columns}
-    tested = {tree.schema.names[feature] for feature in tree.used_features}
+def _quotable(tree: Tree) -> set[str]:
+    return {tree.target.name, *(tree.schema.names[feature] for feature in tree.used_features)}
 
-    def start(name: str, kind: str) -> list[Html]:
-        if name in offered:
-            kind, role = offered[name].kind, tag("span.role.used", "in the tree")
-            role = role if name in tested else tag("span.role", "not tested")
+
+def columns_section(tree: Tree, reports: Sequence[ColumnReport], left_out: Mapping[str, str]) -> Section:
+    offered, quotable = {column.name: column for column in tree.schema.columns}, _quotable(tree)
+
+    def cells(name: str, report: ColumnReport | None) -> Iterator[Cell]:
+        column = offered.get(name)
+        yield name
+        if column:
+            yield from (Span("in the tree", "bold") if name in quotable else aside("not tested"), column.kind)
         elif name == tree.target.name:
-            kind, role = "number" if tree.is_regression else "category", tag("span.role.target", "target")
+            yield from (Span("target", "bold"), "category" if tree.classes else "number")
         else:
-            role = tag("span.role.out", "left out")
-        return [tag("th", name, scope="row"), tag("td", role), tag("td", kind)]
+            yield from (aside("left out"), report.kind if report else "")
+        told = [left_out[name]] if name in left_out else []
+        if report:
+            examples = report.examples if name in quotable else ()
+            yield from (
+                f"{report.gaps:,}",
+                f"{report.distinct:,}",
+                "; ".join(shorten(text, 22) for text in examples),
+            )
+            told += report.guesses
+        if column and column.fill is not None and name in quotable:
+            told.append(f"Gaps count as {column.show(column.fill)}.")
+        yield aside("\n".join(shareable(text, quotable) for text in told))
 
-    def remarks(name: str, guesses: Sequence[str] = ()) -> Html:
-        found = [*([left_out[name]] if name in left_out else []), *guesses]
-        if (column := offered.get(name)) and column.fill is not None:
-            found.append(f"Gaps count as {column.show(column.fill)}.")
-        return tag("td.quiet", "\n".join(found))
-
-    header = [tag("th", name) for name in ("Column", "Role", "Read as")]
-    if columns:
-        header += [tag("th.number", "Gaps"), tag("th.number", "Distinct"), tag("th", "Examples")]
-        rows = [
-            [
-                *start(column.name, column.kind),
-                tag("td.number", f"{column.gaps:,}"),
-                tag("td.number", f"{column.distinct:,}"),
-                tag("td.examples", (tag("span", shorten(text, 22)) for text in column.examples[:3])),
-                remarks(column.name, column.guesses),
-            ]
-            for column in columns
-        ]
-    else:
-        rows = [[*start(name, ""), remarks(name)] for name in offered]
-    listing = table("table.columns", [*header, tag("th", "Remarks")], rows)
-    if len(rows) > _OPEN_COLUMNS:
-        listing = tag("details", tag("summary", f"Show all {len(rows):,} columns"), listing)
-    return panel("columns", "How each column was read", "", listing)
-
-
-def notes_panel(notes: Sequence[str]) -> Html:
-    return panel("notes", "Notes", "", tag("ul", (tag("li", note) for note in notes))) if notes else Html()
-
-
-def chosen_settings(model: Model) -> str:
-    """The algorithm, and the settings that differ from their defaults."""
-    return ", ".join(
-        f"{name} = {shorten(str(value), 60)}"
-        for name, value in model.settings.items()
-        if name == "algorithm" or (name != "n_jobs" and value != getattr(Settings, name, None))
+    listed: dict[str, ColumnReport | None] = {report.name: report for report in reports} or dict.fromkeys(
+        offered
     )
+    kept = set(sorted(listed, key=lambda name: name not in quotable)[:_MOST_COLUMNS])
+    header = ["Column", "Role", "Read as", *(("Gaps", "Distinct", "Examples") if reports else ()), "Remarks"]
+    rows = [list(cells(name, report)) for name, report in listed.items() if name in kept]
+    blocks: list[Block] = [Table(header, rows, "<<<>><<" if reports else "<<<<")]
+    if len(kept) < len(listed):
+        limit = (
+            f"The list stops at {_MOST_COLUMNS} of the {len(listed):,} columns; those in the tree come first."
+        )
+        blocks.insert(0, remark(limit))
+    if reports:
+        blocks.insert(
+            0, remark("Examples are shown only for the target and the columns that the tree tests.")
+        )
+    return Section("How each column was read", blocks, anchor="columns")
+
+
+def notes_section(tree: Tree, notes: Sequence[str]) -> Section | None:
+    told = [Paragraph(shareable(note, _quotable(tree))) for note in notes]
+    return Section("Notes", told, anchor="notes") if told else None

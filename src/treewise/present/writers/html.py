@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from treewise.present.document import span_of
 from treewise.present.writers.text import TERM_BREAK
-from treewise.words import printable_lines
+from treewise.words import amount, printable_lines
 
 _FRACTION = re.compile(r"([\d.,]+(?:e-\d+)?)/([\d.,]+(?:e-\d+)?)")
 _LOADER = PackageLoader("treewise.present")
@@ -46,6 +46,7 @@ _ENVIRONMENT = Environment(
 )
 _ENVIRONMENT.globals["asset"] = asset
 _ENVIRONMENT.filters |= {
+    "amount": amount,
     "base64": lambda text: b64encode(text.encode(errors="backslashreplace")).decode(),
     "kind": lambda block: type(block).__name__,
     "runs": lambda blocks: [(kind.__name__, list(run)) for kind, run in groupby(blocks, type)],

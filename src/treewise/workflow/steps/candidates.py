@@ -79,7 +79,7 @@ class NodeRows:
                 if len(group):
                     tallies[branch] = self._tally(group)
         branches = [
-            Branch(**vars(tally), branch=wording.answer(condition, MOST_LISTED), share=float(share))
+            Branch(**vars(tally), branch=str(wording.answer(condition, MOST_LISTED)), share=float(share))
             for tally, condition, share in zip(
                 tallies, plain_conditions(stump, 0, bool(gaps.any())), stump.share[1:], strict=True
             )

@@ -108,7 +108,9 @@ class Collector:
 
     def _word_branches(self, tree: Tree, node: int) -> list[str]:
         gaps = has_gaps(self._features.column(int(tree.feature[node])))
-        return [wording.sentence(condition, MOST_LISTED) for condition in plain_conditions(tree, node, gaps)]
+        return [
+            str(wording.sentence(condition, MOST_LISTED)) for condition in plain_conditions(tree, node, gaps)
+        ]
 
     def _path(self, tree: Tree, node: int) -> list[str]:
         return [

@@ -1,7 +1,7 @@
 // Pan and zoom by mouse, touch and keyboard.
 
-const MARGIN = 24,
-  READABLE = 0.6;
+const MARGIN = 14,
+  READABLE = 0.85; // the least scale that the page chooses by itself
 
 class Viewport {
   constructor(frame, stage) {
@@ -44,11 +44,6 @@ class Viewport {
       if (step) this.pan(...step);
       else this.zoom(factor);
     });
-    // The browser scrolls to a card that gets the focus. Pan there instead.
-    frame.addEventListener("scroll", () => {
-      this.pan(-frame.scrollLeft, -frame.scrollTop);
-      frame.scrollTo(0, 0);
-    });
   }
 
   pan(dx, dy) {
@@ -66,11 +61,32 @@ class Viewport {
     this.pan((x - this.x) * (1 - change), (y - this.y) * (1 - change));
   }
 
+  fits({ width, height }) {
+    const { clientWidth, clientHeight } = this.frame;
+    return READABLE * width <= clientWidth - 2 * MARGIN && READABLE * height <= clientHeight - 2 * MARGIN;
+  }
+
+  // Bring an area into view, moving as little as will do.
+  reveal(area, focus) {
+    const { clientWidth, clientHeight } = this.frame;
+    const shift = (start, size, offset, room) => {
+      const from = offset + this.scale * start;
+      return Math.max(MARGIN - from, Math.min(0, room - MARGIN - from - this.scale * size));
+    };
+    const isTooLarge = this.scale * area.width > clientWidth || this.scale * area.height > clientHeight;
+    if (isTooLarge || this.scale < READABLE) this.show(area, READABLE, focus);
+    else
+      this.pan(
+        shift(area.left, area.width, this.x, clientWidth),
+        shift(area.top, area.height, this.y, clientHeight),
+      );
+  }
+
   // Show an area of the stage. If it does not fit at the `least` scale, show the part of it nearest `focus`.
   show({ left = 0, top = 0, width, height }, least = 0, focus = null) {
     const roomX = this.frame.clientWidth - 2 * MARGIN,
       roomY = this.frame.clientHeight - 2 * MARGIN;
-    this.scale = Math.max(least, Math.min(roomX / width, roomY / height, 1.15));
+    this.scale = Math.max(least, Math.min(roomX / width, roomY / height, 1.1));
     const offset = (start, size, room, wanted) => {
       const slack = Math.max(size - room / this.scale, 0) / 2,
         middle = start + size / 2;

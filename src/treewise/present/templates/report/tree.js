@@ -1,4 +1,4 @@
-// The tree's arrays, and prediction exactly as treewise.tree.predict does it.
+// The tree's arrays and words, and a row's way down it, exactly as in treewise.tree.predict.
 
 const THRESHOLD = 1,
   PRESENCE = 2,
@@ -30,24 +30,22 @@ class Tree {
   constructor({ arrays, ...facts }) {
     Object.assign(this, facts);
     for (const [name, packed] of Object.entries(arrays)) this[name] = unpack(packed);
-    this.weight ??= this.rows;
     this.size = this.split.length;
     this.regression = !this.classes.length;
     this.firstChild = startsOf(this.nChildren, 1);
     this.firstListed = startsOf(this.nListed, 0);
-    this.firstTotal = startsOf(this.nTotals, 0);
+    this.firstValue = startsOf(this.nValues, 0);
     this.parent = new Int32Array(this.size);
     this.leaves = new Int32Array(this.size);
-    this.childWeight = new Float64Array(this.size);
     for (let node = this.size - 1; node >= 0; node--) {
       this.leaves[node] = this.isLeaf(node) ? 1 : 0;
       for (let child = this.firstChild[node]; child < this.firstChild[node + 1]; child++) {
         this.parent[child] = node;
         this.leaves[node] += this.leaves[child];
-        this.childWeight[node] += this.weight[child];
       }
     }
-    this.values = new Map();
+    // A very large tree has words for only some of its nodes.
+    this.place = new Map(this.numbers.map((node, place) => [node, place]));
   }
 
   isLeaf(node) {
@@ -58,50 +56,32 @@ class Tree {
     return range(this.firstChild[node], this.firstChild[node + 1]);
   }
 
-  column(node) {
-    return this.columns[this.slot[node]];
+  numberAt(leaf) {
+    return this.nValues[leaf] ? this.valueAmount[this.firstValue[leaf]] : 0;
   }
 
-  share(node) {
-    return this.weight[node] / (this.childWeight[this.parent[node]] || 1);
+  wordsOf(node) {
+    return this.words[this.place.get(node)];
+  }
+
+  wordedChildren(node) {
+    return this.children(node).filter((child) => this.place.has(child));
+  }
+
+  // The clauses of a node's rule. Each step down adds one, or replaces the one on the same column.
+  rule(node) {
+    const clauses = [];
+    for (const step of this.pathTo(node).slice(1)) {
+      const [place, phrase] = this.wordsOf(step).clause;
+      clauses[place] = phrase;
+    }
+    return clauses;
   }
 
   pathTo(node) {
     const path = [node];
     while (node) path.push((node = this.parent[node]));
     return path.reverse();
-  }
-
-  // Weight by class, or for regression the mean target alone.
-  totals(node) {
-    const totals = new Array(this.classes.length || 1).fill(0);
-    for (let i = this.firstTotal[node]; i < this.firstTotal[node + 1]; i++)
-      totals[this.totalClass[i]] = this.totalAmount[i];
-    return totals;
-  }
-
-  // What a node predicts: probabilities, or one number. Each is pulled toward its parent's.
-  value(node) {
-    const unknown = [];
-    for (let above = node; !this.values.has(above); above = this.parent[above]) {
-      unknown.push(above);
-      if (!above) break;
-    }
-    for (const next of unknown.reverse()) {
-      const weight = this.weight[next],
-        stepwise = this.regression && this.shrinkage > 0 && next > 0,
-        behind = stepwise ? this.weight[this.parent[next]] : weight,
-        pull = weight ? this.shrinkage / (behind + this.shrinkage) : 1;
-      const own = this.totals(next).map((total) => (this.regression ? total : total / (weight || 1)));
-      const parents = next ? this.values.get(this.parent[next]) : own;
-      this.values.set(
-        next,
-        stepwise
-          ? [parents[0] + (1 - pull) * (own[0] - this.totals(this.parent[next])[0])]
-          : own.map((value, i) => value + pull * (parents[i] - value)),
-      );
-    }
-    return this.values.get(node);
   }
 
   // The branch that an encoded value takes, or BLEND. A gap is NaN.
@@ -125,14 +105,15 @@ class Tree {
       reached.set(node, share);
       if (this.isLeaf(node)) {
         leaves.push(node);
-        this.value(node).forEach((part, i) => (value[i] += share * part));
+        for (const i of range(this.firstValue[node], this.firstValue[node + 1]))
+          value[this.valueClass[i]] += share * this.valueAmount[i];
         continue;
       }
       const branch = this.branch(node, row[this.slot[node]]);
       if (branch !== BLEND) waiting.push([this.firstChild[node] + branch, share]);
       else
         for (const child of this.children(node).reverse())
-          if (this.weight[child]) waiting.push([child, share * this.share(child)]);
+          if (this.share[child]) waiting.push([child, share * this.share[child]]);
     }
     leaves.sort((a, b) => reached.get(b) - reached.get(a));
     const label = this.regression ? null : leaves.length > 1 ? this.decide(value) : this.label[leaves[0]];
@@ -140,15 +121,12 @@ class Tree {
   }
 
   decide(probabilities) {
-    const largestOf = (numbers) => numbers.reduce((a, b) => Math.max(a, b));
-    let scores = probabilities;
-    if (this.costs) {
-      const largest = largestOf(this.costs.map(largestOf));
-      scores = scores.map((_, guess) =>
-        probabilities.reduce((sum, p, truth) => sum - p * (this.costs[truth][guess] / largest), 0),
-      );
-    }
-    const best = largestOf(scores);
+    const scores = this.scoring
+      ? probabilities.map((_, guess) =>
+          probabilities.reduce((sum, p, truth) => sum + p * this.scoring[truth][guess], 0),
+        )
+      : probabilities;
+    const best = scores.reduce((a, b) => Math.max(a, b));
     return scores.findIndex((score) => score >= best - this.tie);
   }
 }

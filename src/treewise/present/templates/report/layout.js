@@ -1,7 +1,7 @@
 // Levels in rows, each parent centred over its children. A box is {width, height, labelHeight, children}.
 
-const GAP = 16,
-  STUB = 10;
+const GAP = 12,
+  STUB = 6;
 
 // Sets x (the middle), top, bendTop and bendBottom, and returns the size of it all. Parents come first.
 function arrange(boxes) {
@@ -38,7 +38,7 @@ function arrange(boxes) {
   for (let level = [boxes[0]]; level.length;) {
     const below = level.flatMap((box) => box.children);
     const bendTop = level[0].top + most(level, (box) => box.height);
-    const bendBottom = bendTop + Math.min(26 + most(below, (box) => Math.abs(box.x)) / 6, 90);
+    const bendBottom = bendTop + Math.min(18 + most(below, (box) => Math.abs(box.x)) / 16, 60);
     const top = bendBottom + most(below, (box) => box.labelHeight) + STUB;
     for (const box of level)
       for (const child of box.children)

@@ -1,0 +1,141 @@
+"""What each node says, and in which colours. The picture and the report both take their words from here."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewise.arrays import Ints
+from treewise.errors import TreewiseError
+from treewise.keywords import option
+from treewise.present.diagram import palette
+from treewise.present.diagram.typeset import decimals_for, rounded, shorten
+from treewise.table.schema import Target, show_value
+from treewise.tree import wording
+from treewise.tree.nodes import Tree
+from treewise.words import amount, percent, plural
+
+MAX_LISTED = 6
+_TARGET_EMS, _CLASS_EMS = 12, 12
+
+# A value for each class in order, or for some classes by label.
+ByClass = Sequence[str] | Mapping[Any, str] | None
+
+
+class NodeLabel(NamedTuple):
+    title: str  # a leaf's prediction, or the column that a split tests
+    facts: list[str]
+    when_folded: list[str]  # more facts, for a split whose branches are not drawn
+    colour: str
+    bar: list[tuple[str, float]]  # colours and their shares
+
+
+def by_class(target: Target, given: ByClass, keyword: str) -> dict[int, str]:
+    """The values `given`, by position in the classes."""
+    if given is None:
+        return {}
+    labels = [show_value(label) for label in target.classes]
+    if not labels:
+        raise TreewiseError(f"{option(keyword)} is for a tree of classes, and this one predicts numbers.")
+    known = f"The classes are {', '.join(labels[:20])}{', …' if labels[20:] else ''}."
+    if not isinstance(given, Mapping):
+        if isinstance(given, str) or not np.iterable(given) or len(given) != len(labels):
+            raise TreewiseError(f"{option(keyword)} needs one entry for each class, in order. {known}")
+        return dict(enumerate(map(str, given)))
+    for label in given:
+        if show_value(label) not in labels:
+            raise TreewiseError(f"{option(keyword)} names {label!r}, which is not a class. {known}")
+    return {labels.index(show_value(label)): str(value) for label, value in given.items()}
+
+
+def class_titles(target: Target, class_names: ByClass = None) -> list[str]:
+    """Each class as readers see it. A bare 0 or 1 would say nothing, so it reads "Survived = 1"."""
+    titles = [show_value(label) for label in target.classes]
+    if not any(isinstance(label, str) for label in target.classes) or set(titles) <= {"0", "1"}:
+        titles = [f"{shorten(target.name, _TARGET_EMS)} = {title}" for title in titles]
+    own = by_class(target, class_names, "class_names")
+    return [own.get(position, title) for position, title in enumerate(titles)]
+
+
+class Labels:
+    def __init__(self, tree: Tree, class_names: ByClass = None, colours: ByClass = None) -> None:
+        self.tree = tree
+        self.classes = class_titles(tree.target, class_names)
+        self.colours = palette.class_colours(tree, by_class(tree.target, colours, "colours"))
+        self.low, self.high = float(tree.value.min()), float(tree.value.max())
+        self.decimals = decimals_for(tree.spread[0] or abs(self.high))
+
+    @cached_property
+    def leaves_below(self) -> list[float]:
+        leaves: list[float] = self.tree.sum_leaves(np.ones(self.tree.n_nodes)).tolist()
+        return leaves
+
+    def number(self, value: float) -> str:
+        return rounded(value, self.decimals)
+
+    def prediction(self, node: int) -> str:
+        tree = self.tree
+        return self.classes[tree.label[node]] if self.classes else wording.prediction_text(tree, node)
+
+    def legend(self) -> list[tuple[str, str]]:
+        """Each colour, and the class or the number that it stands for."""
+        if not self.classes:
+            values = np.linspace(self.low, self.high, len(palette.SCALE) if self.low < self.high else 0)
+            decimals = decimals_for(self.high - self.low)
+            return list(zip(palette.SCALE, (rounded(value, decimals) for value in values), strict=False))
+        keys = [key for key in zip(self.colours, self.classes, strict=True) if key[0] != palette.OTHER]
+        if rare := len(self.colours) - len(keys):
+            keys.append((palette.OTHER, plural(rare, "rarer class", "rarer classes")))
+        return keys
+
+    def node(self, node: int) -> NodeLabel:
+        tree = self.tree
+        is_leaf = tree.is_leaf(node)
+        title = self.prediction(node) if is_leaf else tree.schema.names[tree.feature[node]]
+        label = (self._class_label if self.classes else self._number_label)(node, title, is_leaf)
+        if not tree.weight[node]:
+            return label._replace(facts=["no training rows"], bar=[])
+        if tree.is_weighted:
+            label.facts.append(f"weight {amount(tree.weight[node])}")
+        return label
+
+    def pooled(self, nodes: Ints) -> list[str]:
+        """The outcome of several nodes' training rows taken together."""
+        tree = self.tree
+        if not (weight := tree.weight[nodes].sum()):
+            return []
+        if not self.classes:
+            return [f"predicts {self.number(tree.value[nodes, 0] @ tree.weight[nodes] / weight)} on average"]
+        shares = tree.totals[nodes].sum(axis=0) / weight
+        return [f"{percent(shares.max(), 0)} {shorten(self.classes[shares.argmax()], _CLASS_EMS)}"]
+
+    def _class_label(self, node: int, title: str, is_leaf: bool) -> NodeLabel:
+        tree = self.tree
+        predicted, shares = tree.label[node], tree.own_value[node]
+        parts: dict[str, float] = {}
+        for present in shares.nonzero()[0].tolist():
+            parts[self.colours[present]] = parts.get(self.colours[present], 0) + float(shares[present])
+        bar = sorted(parts.items(), key=lambda part: part[0] == palette.OTHER)
+        facts, agreeing, when_folded = [plural(tree.rows[node], "row")], percent(shares[predicted], 0), []
+        if is_leaf:
+            facts[0] += f" · {agreeing}"
+            if (probability := percent(tree.value[node, predicted], 0)) != agreeing:
+                facts.append(f"smoothed to {probability}")
+        else:
+            when_folded = [f"{agreeing} {shorten(self.classes[predicted], _CLASS_EMS)}"]
+        return NodeLabel(title, facts, when_folded, self.colours[predicted], bar)
+
+    def _number_label(self, node: int, title: str, is_leaf: bool) -> NodeLabel:
+        tree = self.tree
+        value, own = float(tree.value[node, 0]), self.number(tree.own_value[node, 0])
+        facts = [plural(tree.rows[node], "row")]
+        if not is_leaf:
+            facts[0] += f" · {tree.loss.value_name} {own}"
+        elif tree.rows[node] > 1:
+            facts[0] += f" · ± {self.number(tree.spread[node])}"
+        if is_leaf and self.number(value) != own:
+            facts.append(f"smoothed from {own}")
+        position = (value - self.low) / (self.high - self.low or 1)
+        colour, filled = palette.scale_colour(position), 0.04 + 0.96 * position
+        return NodeLabel(title, facts, [], colour, [(colour, filled), (palette.TRACK, 1 - filled)])

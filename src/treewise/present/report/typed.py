@@ -1,0 +1,41 @@
+"""What the form needs to read a typed value as the file reader reads a cell."""
+
+from typing import Any
+
+from treewise.files import cells
+from treewise.files.style import Style
+from treewise.tree import wording
+from treewise.tree.model import Model
+from treewise.words import printable_lines
+
+
+def field_of(model: Model, feature: int) -> dict[str, Any]:
+    column = model.tree.schema.columns[feature]
+    return {
+        "name": printable_lines(column.name),
+        "kind": column.kind,
+        "values": [wording.value_text(column, code) for code in range(len(column.categories))],
+        "fill": None if column.fill is None else wording.value_text(column, column.fill),
+        "unit": _style(model).units.get(column.name, ""),
+    }
+
+
+def typing_rules(model: Model) -> dict[str, Any]:
+    """The reader's own patterns and spellings of a gap, and how the training file was written."""
+    style = _style(model)
+    patterns = {"number": cells._NUMBER, **cells._DIGITS}
+    return {
+        "patterns": {name: _for_javascript(pattern.pattern) for name, pattern in patterns.items()},
+        "gaps": sorted(cells.GAPS if style.gaps is None else style.gaps),
+        "decimal": style.decimal or ".",
+        "keepSpellings": style.keep_spellings,
+        "percentPlaces": 0 if style.version == 1 else 2,
+    }
+
+
+def _style(model: Model) -> Style:
+    return Style.stored(model.reading, model.tree.schema.names)
+
+
+def _for_javascript(pattern: str) -> str:
+    return "^(?:" + pattern.replace("(?P<", "(?<").replace(r"[^\W\d_]", r"\p{L}") + ")$"
