@@ -11,6 +11,7 @@ from treewise.cluster.wire import PackedRows
 from treewise.table.cells import Cells
 from treewise.table.conform import conform
 from treewise.table.encode import Features, encode_column, learn_column
+from treewise.table.ranges import with_ranges
 from treewise.table.schema import Column, Schema
 
 R = TypeVar("R")
@@ -32,7 +33,8 @@ def _taken(cells: Cells, rows: Ints | None) -> Cells:
 
 
 def learn(cells: Cells, rows: Ints | None, name: str, as_category: bool) -> Column:
-    return learn_column(_taken(cells, rows), name, as_category)[0]
+    column, values = learn_column(_taken(cells, rows), name, as_category)
+    return with_ranges([column], [values])[0]
 
 
 @dataclass(frozen=True)

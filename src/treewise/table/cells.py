@@ -64,6 +64,8 @@ def cells_of(column: Any) -> Cells:
     """One column from a NumPy array, or a pandas, Polars or Arrow series."""
     if isinstance(column, np.ndarray):
         return _array_cells(column)
+    if isinstance(column, nw.Series):
+        return _series_cells(column)
     if isinstance(dtype := getattr(column, "dtype", None), np.dtype) and dtype.kind != "O":
         return _array_cells(column.to_numpy())
     if hasattr(column, "factorize") and dtype is not None and dtype.kind == "O":
@@ -77,14 +79,15 @@ def cells_of(column: Any) -> Cells:
 
 def _series_cells(series: nw.Series[Any]) -> Cells:
     dtype, native = series.dtype, series.to_native()
-    is_declared = dtype in (nw.Categorical, nw.Enum)
+    if dtype.is_float():
+        return Cells("number", series.to_numpy())
+    is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
     if series.implementation.is_polars() and (threads.polars_would_hang() or dtype == nw.Object):
         return _object_cells(native.to_list(), is_declared or dtype in (nw.String, nw.Boolean))
     if dtype.is_numeric():
-        beyond_numpy = dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128)
+        beyond_numpy = dtype.is_decimal() or isinstance(dtype, nw.Int128 | nw.UInt128)
         data = (series.cast(nw.Float64) if beyond_numpy else series).to_numpy()
-        is_rounded = data.dtype.kind == "f" and not dtype.is_float()
-        if not (is_rounded and (np.abs(data) >= EXACT_INTEGERS).any()):
+        if data.dtype.kind != "f" or not (np.abs(data) >= EXACT_INTEGERS).any():
             return Cells("number", data)
     elif dtype == nw.Boolean:
         return Cells("category", series.cast(nw.Int8).fill_null(-1).to_numpy(), (False, True))
@@ -106,13 +109,18 @@ def _codes_and_levels(native: Any) -> tuple[Array, list[Any]]:
         coded = native.dictionary_encode().combine_chunks()
         return coded.indices.cast("int32").fill_null(-1).to_numpy(), coded.dictionary.to_pylist()
     pl = nw.dependencies.get_polars()
-    levels = native.dtype.categories if native.dtype == pl.Enum else native.drop_nulls().unique()
-    if native.dtype in (pl.String, pl.Enum):
-        codes = native.cast(pl.Enum(levels)).to_physical()
-    else:
-        positions = pl.Series(np.arange(len(levels)))
-        codes = native.to_physical().replace_strict(levels.to_physical(), positions, default=None)
-    return codes.cast(pl.Int32).fill_null(-1).to_numpy(), levels.to_list()
+    if native.dtype == pl.String:
+        native = native.cast(pl.Enum(native.drop_nulls().unique()))
+    physical = native.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    if native.dtype == pl.Enum:
+        return physical, native.dtype.categories.to_list()
+    if physical.max(initial=0) > len(physical):
+        physical = np.unique(physical, return_inverse=True)[1]
+    # Nothing lists the levels of a Categorical or a Time, so each is read from one of its rows.
+    example = np.full(physical.max(initial=0) + 2, -1)
+    example[physical] = np.arange(len(physical))
+    occurs = example >= 0
+    return (np.cumsum(occurs) - 1).take(physical), native.gather(example[occurs]).to_list()
 
 
 def _pandas_objects(column: Any) -> Cells:
@@ -157,7 +165,7 @@ def _object_cells(values: list[Any], is_category: bool = False) -> Cells:
 def _typed(codes: Array, levels: list[Any], is_category: bool = False) -> Cells:
     """Decide from its levels what a column of Python objects holds."""
     coded = Cells("category", codes, levels)
-    if levels and set(map(type, levels)) == {str}:
+    if set(map(type, levels)) == {str}:
         return coded
     if is_category and (len(set(map(type, levels))) > 1 or len(levels) > len(codes)):
         coded = coded.keep_levels(coded.occurring())  # levels that were filtered out must not decide the type

@@ -19,7 +19,7 @@ def describe(
     """The column as seen in `rows` alone, with the value that `fill` stands for."""
     if rows is not None:
         values = values[rows]
-        column = with_ranges([column], values[:, None])[0]
+        column = with_ranges([column], [values])[0]
     if fill is None and not column.is_category:
         return column
     known = ~np.isnan(values)

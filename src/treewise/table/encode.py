@@ -82,16 +82,17 @@ def encode_training(table: Any, categorical: Categorical = None) -> Features:
     for position, name in enumerate(names):
         column, data[position] = learn_column(frame.cells(position), name, position in chosen)
         columns.append(column)
-    return Features(Schema(tuple(columns), frame.names is not None), frame.n_rows, data)
+    return Features(
+        Schema(tuple(with_ranges(columns, list(data.values()))), frame.names is not None), frame.n_rows, data
+    )
 
 
 def learn_column(cells: Cells, name: str, as_category: bool) -> tuple[Column, Array]:
-    """A training column's description, and its encoded values."""
-    column, values = Column(name, cells.kind), cells.data
-    if as_category or column.is_category:
-        categories, values = sorted_categories(cells, name, np.float32)
-        column = Column(name, "category", categories)
-    return with_ranges([column], values[:, None])[0], values
+    """A training column's kind and categories, and its encoded values."""
+    if not as_category and cells.kind != "category":
+        return Column(name, cells.kind), cells.data
+    categories, values = sorted_categories(cells, name, np.float32)
+    return Column(name, "category", categories), values
 
 
 @lru_cache(maxsize=4)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import cached_property
 from importlib.util import find_spec
 from os import PathLike
 from typing import Any
@@ -39,7 +40,15 @@ class Frame:
         self.n_columns: int = table.shape[1]
 
     def cells(self, position: int) -> Cells:
-        return cells_of(getattr(self._table, "iloc", self._table)[:, position])
+        if isinstance(self._table, np.ndarray) or hasattr(self._table, "iloc"):
+            return cells_of(getattr(self._table, "iloc", self._table)[:, position])
+        assert self.names
+        return cells_of(self._columnar.get_column(self.names[position]))
+
+    @cached_property
+    def _columnar(self) -> nw.DataFrame[Any]:
+        frame: nw.DataFrame[Any] = nw.from_native(self._table, eager_only=True)
+        return frame
 
     def only_row(self) -> Sequence[Any] | None:
         """The cells of a table of one row, where taking them all at once is the quicker way."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import isfinite
+from math import inf
 
 import numpy as np
 
@@ -11,34 +11,38 @@ from treewise.table.schema import Column
 
 # The table is read once, in blocks of this many cells, which stay in the processor's cache.
 _BLOCK_CELLS = 2**14
+# Up to this size, one copy of the table costs less than a call for each column.
+_SMALL_CELLS = 2**16
 
 
-def with_ranges(columns: Sequence[Column], values: Array) -> list[Column]:
-    """`columns` as seen in `values`, which is (rows, columns)."""
-    if not len(values):
+def with_ranges(columns: Sequence[Column], values: Array | Sequence[Array]) -> list[Column]:
+    """`columns` as seen in `values`: one (rows, columns) array, or an array for each column."""
+    by_column = values.T if isinstance(values, np.ndarray) else values
+    if not (n_rows := len(by_column[0])):
         return list(columns)
-    if len(columns) > 1 and values.flags.f_contiguous and values.size > _BLOCK_CELLS:
-        return [with_ranges([column], values[:, at, None])[0] for at, column in enumerate(columns)]
+    if n_rows * len(columns) <= _SMALL_CELLS:
+        found = _measure(np.array(by_column, order="C").T, n_rows)
+    elif isinstance(values, np.ndarray) and not values.flags.f_contiguous:
+        found = _measure(values, max(_BLOCK_CELLS // len(columns), 1))
+    else:
+        found = [_measure(column[:, None], _BLOCK_CELLS)[0] for column in by_column]
     return [
         replace(
             column,
-            bounds=(float(low), float(high))
-            if isfinite(low) and isfinite(high) and not column.is_category
-            else None,
-            gap_share=gaps / len(values),
-            whole=column.kind == "number" and gaps < len(values) and not has_fraction,
+            bounds=(float(low), float(high)) if -inf < low <= high < inf and not column.is_category else None,
+            gap_share=gaps / n_rows,
+            whole=column.kind == "number" and gaps < n_rows and not has_fraction,
         )
-        for column, low, high, gaps, has_fraction in zip(columns, *_measure(values), strict=True)
+        for column, (low, high, gaps, has_fraction) in zip(columns, found, strict=True)
     ]
 
 
-def _measure(values: Array) -> list[list[float]]:
-    """Each column's least and greatest value, number of gaps, and whether it has a fraction."""
+def _measure(values: Array, size: int) -> list[tuple[float, ...]]:
+    """Each column's least and greatest value, its gaps, and whether it has a fraction; `size` rows a block."""
     # NumPy is slow to reduce a few columns over many rows. So blocks are combined cell by cell, and
     # only that one block is reduced.
-    size = max(_BLOCK_CELLS // values.shape[1], 1)
     first, is_float = values[:size], values.dtype.kind == "f"
-    low, high, gaps = first.copy(), first.copy(), np.isnan(first).astype(np.int32)
+    low, high, gaps = first.copy("K"), first.copy("K"), np.isnan(first).astype(np.int32)
     fraction = np.floor(first) < first
     may_be_whole = is_float and len(values) > size and not fraction.any(axis=0).all()
     for start in range(size, len(values), size):
@@ -51,4 +55,4 @@ def _measure(values: Array) -> list[list[float]]:
         if may_be_whole:
             fraction[rows] |= np.floor(block) < block
     found = np.fmin.reduce(low), np.fmax.reduce(high), gaps.sum(axis=0), fraction.any(axis=0)
-    return [part.tolist() for part in found]
+    return list(zip(*(part.tolist() for part in found), strict=True))
