@@ -2,6 +2,7 @@
 
 Importing Numba and loading its cache takes longer than a small job, and compiling takes far longer.
 So kernels run as Python until a process has more work than that is good for, and compiled from then on.
+A *kernel* is a function of loops over arrays, written in the subset of Python that Numba compiles.
 Compiled kernels are cached on disk where that is possible. A cache that cannot be used only costs time.
 """
 
@@ -60,7 +61,7 @@ def int64(number: Any) -> int:
 class Budget:
     """Decides when a family of kernels is worth compiling.
 
-    The `leading` family is slow to compile, and once it is compiled, all are.
+    It counts their work in steps. The `leading` family is slow to compile, and once it is compiled, all are.
     TREEWISE_COMPILE=always or never overrides the decision.
     """
 
@@ -214,7 +215,7 @@ def _start_numba() -> Any:
     numba.extending.overload(u, jit_options=options)(lambda index: lambda index: np.uint64(index))
     numba.extending.overload(int64, jit_options=options)(lambda number: lambda number: np.int64(number))
 
-    class Announcer(event.Listener):  # type: ignore[misc]
+    class CompileListener(event.Listener):  # type: ignore[misc]
         def on_start(self, event: Any) -> None:
             dispatcher = event.data["dispatcher"]
             if dispatcher.py_func.__module__.startswith("treewise.") and dispatcher.targetoptions.get(
@@ -225,7 +226,7 @@ def _start_numba() -> Any:
         def on_end(self, event: Any) -> None:
             pass
 
-    event.register("numba:compile", Announcer())
+    event.register("numba:compile", CompileListener())
     return numba
 
 

@@ -59,7 +59,7 @@ def usable_cores() -> int:
 
 
 class Team:
-    """The calling thread and `size - 1` others. It hands work over in a third of an executor's time."""
+    """The calling thread and `size - 1` others. It starts a task in a third of an executor's time."""
 
     def __init__(self, size: int) -> None:
         self.size = size

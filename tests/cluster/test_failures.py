@@ -110,7 +110,7 @@ def test_memory_that_runs_out_later(client, monkeypatch):
     def status(name):
         return lambda dask_worker: setattr(dask_worker, "status", type(dask_worker.status)[name])
 
-    monkeypatch.setattr(pool, "_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(pool, "_UNAVAILABLE_SECONDS", 0.5)
     with (
         on_one_worker(client, status("paused"), status("running")),
         pytest.raises(tw.TreewiseError, match="too little memory, and has paused"),

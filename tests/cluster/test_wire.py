@@ -36,7 +36,7 @@ def test_near_ties_resolve_as_on_the_full_matrix():
     level = layout.Level(nodes, np.arange(n_open), None)
     full = np.zeros((layout.FINDING_FIELDS, 9, n_open))
     full[layout.MERIT] = random.choice([-np.inf, 0.1, *(1 + ROUNDING * 0.6 * np.arange(5))], (9, n_open))
-    parts = [wire.Contenders.of(full, range(start, start + 3), rules, level) for start in (0, 3, 6)]
+    parts = [wire.BestFindings.of(full, range(start, start + 3), rules, level) for start in (0, 3, 6)]
     sparse, slack = wire.all_findings(parts, 9, n_open), tolerance(rules, nodes[0])
     assert sum(len(part.node) for part in parts) < 4.5 * n_open
     for node in range(n_open):

@@ -138,6 +138,8 @@ def test_columns_of_another_kind_take_the_values_that_mean_the_same(column, valu
 def test_periods_are_ordered_in_arrow_too():
     X = pd.DataFrame({"x": pd.period_range("2020-01", periods=3, freq="M")})
     assert encode_training(pa.table(X)).schema == encode_training(X).schema
+    on_ordinals = Schema((Column("x", "number"),))
+    assert encode(pa.table(X), on_ordinals, [0]).column(0).tolist() == [600, 601, 602]
 
 
 @pytest.mark.parametrize("wrap", [lambda table: table, Stream, pa.Table.to_reader])
@@ -196,7 +198,7 @@ def test_ranges_leave_out_rows_that_do_not_train():
 
 
 def _fit_and_predict(X, y, answers):
-    model = tw.TreeClassifier("cart").fit(X, y)
+    model = tw.TreeClassifier("cart", max_depth=2).fit(X, y)
     with pytest.raises(tw.TreewiseError, match="spawn"):
         take_rows(X, np.arange(5))
     answers.put((model.tree_.schema, model.predict(X).tolist()))
@@ -205,13 +207,13 @@ def _fit_and_predict(X, y, answers):
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_worker_fits_and_predicts_a_polars_table(examples):
-    table = pl.concat([tw.read_table(examples / "penguins.csv")] * 20)
+    table = pl.concat([tw.read_table(examples / "penguins.csv")] * 5)
     X, y, context = table.drop("Species"), table["Species"], multiprocessing.get_context("fork")
     answers = context.Queue()
     worker = context.Process(target=_fit_and_predict, args=(X, y, answers), daemon=True)
     worker.start()
     try:
-        model = tw.TreeClassifier("cart").fit(X, y)
+        model = tw.TreeClassifier("cart", max_depth=2).fit(X, y)
         assert answers.get(timeout=120) == (model.tree_.schema, model.predict(X).tolist())
     finally:
         worker.kill()

@@ -52,7 +52,7 @@ class Encoding:
         return alone
 
 
-class OnDemand(dict[int, Array]):
+class LazyColumns(dict[int, Array]):
     """The data of a `Features` whose columns are read once each."""
 
     def __init__(self, held: Mapping[int, tuple[Cells, Encoding]], rows: Ints | None) -> None:
@@ -69,14 +69,14 @@ def on_column(
     return function(encoding.apply(cells, rows).column(0), *arguments)
 
 
-def cut(held: Mapping[int, tuple[Cells, Encoding]], packed: PackedRows) -> dict[int, Features]:
+def encode_rows(held: Mapping[int, tuple[Cells, Encoding]], packed: PackedRows) -> dict[int, Features]:
     """Some rows of one thread's columns."""
     rows = packed.unpack()
     return {feature: encoding.apply(cells, rows) for feature, (cells, encoding) in held.items()}
 
 
-def join(schema: Schema, n_rows: int, cuts: Sequence[dict[int, Features]]) -> Features:
+def join(schema: Schema, n_rows: int, pieces: Sequence[dict[int, Features]]) -> Features:
     """The same rows from every thread, side by side."""
-    columns = {feature: alone for piece in cuts for feature, alone in piece.items()}
+    columns = {feature: alone for piece in pieces for feature, alone in piece.items()}
     unseen = {name: count for alone in columns.values() for name, count in alone.unseen.items()}
     return Features(schema, n_rows, {feature: alone.column(0) for feature, alone in columns.items()}, unseen)

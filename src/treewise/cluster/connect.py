@@ -46,7 +46,7 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
 
 
 def _local_cluster(workers: int) -> LocalCluster:
-    with _deaf_children():
+    with _children_ignore_interrupts():
         return LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -63,8 +63,8 @@ def _local_cluster(workers: int) -> LocalCluster:
 
 
 @contextmanager
-def _deaf_children() -> Iterator[None]:
-    """Ctrl-C reaches every process of a terminal. Workers started here leave it to the command."""
+def _children_ignore_interrupts() -> Iterator[None]:
+    """Ctrl-C reaches every process of a terminal. New workers ignore it, so the command ends them."""
     if sys.platform == "win32":
         yield
         return

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import dask
@@ -16,12 +17,13 @@ from distributed.comm import CommClosedError
 from treewise import __version__
 from treewise.engine.source import divide_columns
 from treewise.errors import TreewiseError
+from treewise.keywords import Speller, speller
 
 MORE_MEMORY = "Add workers, give them more memory, or use fewer rows or columns."
 
 _POLL_SECONDS = 0.25
 # How long a cluster may have no worker, or one that has paused, before that is an error.
-_PATIENCE_SECONDS = 15
+_UNAVAILABLE_SECONDS = 15
 # How long a lost worker's nanny gets to replace it, before the others take over its columns.
 _RESTART_SECONDS = 5
 # Dask pauses a worker at this share of its memory limit.
@@ -35,7 +37,7 @@ class WorkerPool:
         self.client = client
         self._checked: set[str] = set()
         with self._translated_errors():
-            workers = self._await_workers(1, _PATIENCE_SECONDS)
+            workers = self._await_workers(1, _UNAVAILABLE_SECONDS)
             try:
                 version = client.run_on_scheduler(pkgutil.resolve_name, "treewise:__version__")
             except ImportError as error:
@@ -58,6 +60,8 @@ class WorkerPool:
         place = (
             {} if thread is None else {"workers": [self.threads[thread]], "allow_other_workers": not actor}
         )
+        if (spell := speller.get()) and not actor:
+            function = partial(_with_speller, spell, function)
         # Targets and weights go inside tasks on purpose: unlike scattered data, they then outlive a worker.
         with (
             self._translated_errors(),
@@ -67,7 +71,7 @@ class WorkerPool:
 
     def share(self, value: Any) -> Future:
         """Send a value once, for many tasks to use."""
-        return self.submit(_Parcel(value).open)
+        return self.submit(_Opaque(value).open)
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
         self.finish(futures)
@@ -85,7 +89,7 @@ class WorkerPool:
                 paused = [address for address, worker in workers.items() if worker["status"] == "paused"]
                 if workers and not paused:
                     healthy = time.monotonic()
-                elif time.monotonic() - healthy > _PATIENCE_SECONDS:
+                elif time.monotonic() - healthy > _UNAVAILABLE_SECONDS:
                     raise _out_of_memory(paused[0]) if paused else _no_workers()
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
@@ -103,8 +107,8 @@ class WorkerPool:
             workers = self._workers()
             if workers.keys() >= set(self.threads):
                 return
-            patience = _RESTART_SECONDS if workers else _PATIENCE_SECONDS
-            workers = self._await_workers(len(set(self.threads)), patience)
+            seconds = _RESTART_SECONDS if workers else _UNAVAILABLE_SECONDS
+            workers = self._await_workers(len(set(self.threads)), seconds)
         for thread, address in enumerate(self.threads):
             if address not in workers:
                 self.threads[thread] = min(
@@ -159,7 +163,7 @@ class WorkerPool:
         return workers
 
 
-class _Parcel:
+class _Opaque:
     """Dask searches lists and tuples for futures, item by item, but leaves other objects alone."""
 
     def __init__(self, value: Any) -> None:
@@ -167,6 +171,15 @@ class _Parcel:
 
     def open(self) -> Any:
         return self._value
+
+
+def _with_speller(spell: Speller, function: Callable[..., Any], *arguments: Any) -> Any:
+    """A worker's messages name options as the client's would."""
+    token = speller.set(spell)
+    try:
+        return function(*arguments)
+    finally:
+        speller.reset(token)
 
 
 def _ended(futures: Sequence[Future]) -> bool:

@@ -1,7 +1,8 @@
 """The `Shards` of one tree, held by workers, and rebuilt when a worker is lost.
 
-Each step of the level loop is one message that every worker gets. The client keeps the messages, so
-a lost shard is rebuilt by sorting its columns again and replaying them.
+A *shard* is a range of columns, sorted for one tree. Each step of the level loop is one message that
+every worker gets. The client keeps the messages, so a lost shard is rebuilt by sorting its columns
+again and replaying them.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ from distributed import Future, get_worker
 
 from treewise.arrays import Array, Floats, Ints
 from treewise.cluster import wire
-from treewise.cluster.columns import Encoding, OnDemand
+from treewise.cluster.columns import Encoding, LazyColumns
 from treewise.cluster.pool import WorkerPool, workers_keep_dying
 from treewise.engine.grower import expected_steps
 from treewise.engine.layout import FINDING_FIELDS, Level, Move, Rules, budget
@@ -130,7 +131,7 @@ class _WorkerShard:
         budget.spend(expected_steps(len(sample.y), len(schema.columns), rules))
         if rules.n_classes:
             sample = replace(sample, y=sample.y.astype(np.int32))
-        self._shard = Shard(Features(schema, len(sample.y), OnDemand(held, rows)), owned, rules, sample)
+        self._shard = Shard(Features(schema, len(sample.y), LazyColumns(held, rows)), owned, rules, sample)
         self._owned, self._rules = owned, rules
         for message in history:
             self.answer(message)
@@ -143,11 +144,11 @@ class _WorkerShard:
     def root(self) -> Floats:
         return self._shard.root()
 
-    def propose(self, move: Move, branches: wire.Planes, level: Level) -> wire.Contenders:
+    def propose(self, move: Move, branches: wire.Planes, level: Level) -> wire.BestFindings:
         findings = np.empty((FINDING_FIELDS, self._owned.stop, len(level.open)))
         branch = wire.unpack_branches(branches, self._shard.no_branches())
         self._shard.propose(move._replace(branch=branch), level, findings)
-        return wire.Contenders.of(findings, self._owned, self._rules, level)
+        return wire.BestFindings.of(findings, self._owned, self._rules, level)
 
     def apply(
         self, level: Level, first_child: Ints, n_children: int

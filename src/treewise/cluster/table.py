@@ -152,8 +152,11 @@ class ClusterSource:
         def part(position: int, start: int, end: int) -> Future:
             chosen = np.arange(start, end) if table.rows is None else table.rows[start:end]
             rows = wire.PackedRows(chosen)
-            cuts = [pool.submit(columns.cut, held, rows, thread=thread) for thread, held in by_thread.items()]
-            return pool.submit(columns.join, schema, end - start, cuts, thread=position % len(pool.threads))
+            pieces = [
+                pool.submit(columns.encode_rows, held, rows, thread=thread)
+                for thread, held in by_thread.items()
+            ]
+            return pool.submit(columns.join, schema, end - start, pieces, thread=position % len(pool.threads))
 
         schema = pool.share(self.schema)
         return Parts(pool, lambda: [part(position, *span) for position, span in enumerate(pairwise(edges))])

@@ -37,30 +37,30 @@ def unpack_branches(planes: Planes, zeros: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Contenders:
-    """The findings of one shard that can still win their nodes."""
+class BestFindings:
+    """The findings of one shard that may be the best at their nodes. The others are not sent."""
 
     feature: Ints
     node: Ints
     fields: Floats
 
     @staticmethod
-    def of(findings: Floats, owned: range, rules: Rules, level: Level) -> "Contenders":
+    def of(findings: Floats, owned: range, rules: Rules, level: Level) -> "BestFindings":
         merit = findings[MERIT, owned.start : owned.stop]
-        can_win = merit > -np.inf
+        may_be_best = merit > -np.inf
         if not rules.every_column:
             # The winner is the first column within rounding of the best, so it is that close to the best
             # here too, and beats every column before it. `slack` is at least `criteria.tolerance`.
             slack = ROUNDING * level.nodes[level.open[:, None], [WEIGHT, COST]].max(axis=1)
             best_so_far = np.maximum.accumulate(merit)
-            can_win &= merit >= best_so_far[-1] - slack
-            can_win[1:] &= merit[1:] > best_so_far[:-1]
-        position, node = np.nonzero(can_win)
+            may_be_best &= merit >= best_so_far[-1] - slack
+            may_be_best[1:] &= merit[1:] > best_so_far[:-1]
+        position, node = np.nonzero(may_be_best)
         feature = position + owned.start
-        return Contenders(feature.astype(np.int32), node.astype(np.int32), findings[:, feature, node])
+        return BestFindings(feature.astype(np.int32), node.astype(np.int32), findings[:, feature, node])
 
 
-def all_findings(parts: Iterable[Contenders], n_columns: int, n_open: int) -> Floats:
+def all_findings(parts: Iterable[BestFindings], n_columns: int, n_open: int) -> Floats:
     findings = np.zeros((FINDING_FIELDS, n_columns, n_open))
     findings[MERIT] = -np.inf
     for part in parts:

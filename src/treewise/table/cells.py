@@ -64,8 +64,6 @@ def cells_of(column: Any) -> Cells:
     """One column from a NumPy array, or a pandas, Polars or Arrow series."""
     if isinstance(column, np.ndarray):
         return _array_cells(column)
-    if isinstance(column, nw.Series):
-        return _series_cells(column)
     if isinstance(dtype := getattr(column, "dtype", None), np.dtype) and dtype.kind != "O":
         return _array_cells(column.to_numpy())
     if hasattr(column, "factorize") and dtype is not None and dtype.kind == "O":
@@ -74,10 +72,11 @@ def cells_of(column: Any) -> Cells:
         column = nw.dependencies.get_pandas().Series(column)
     elif hasattr(column, "buffers"):
         column = nw.dependencies.get_pyarrow().chunked_array([column])
-    return _series_cells(nw.from_native(column, series_only=True))
+    return series_cells(nw.from_native(column, series_only=True))
 
 
-def _series_cells(series: nw.Series[Any]) -> Cells:
+def series_cells(series: nw.Series[Any], as_stored: bool = False) -> Cells:
+    """With `as_stored`, a pandas type in an Arrow table gives what Arrow holds: a Period's ordinal."""
     dtype, native = series.dtype, series.to_native()
     if dtype.is_float():
         return Cells("number", series.to_numpy())
@@ -94,9 +93,11 @@ def _series_cells(series: nw.Series[Any]) -> Cells:
     elif is_declared or dtype in (nw.String, nw.Time):
         return _typed(*_codes_and_levels(native), is_category=dtype != nw.Time)
     elif dtype.is_temporal() and (array := series.to_numpy()).dtype.kind in "mM":
-        return _array_cells(array)
+        # Like Python, Polars and Arrow give their durations in microseconds.
+        is_finer = array.dtype == "m8[ns]" and not series.implementation.is_pandas()
+        return _array_cells(array.astype("m8[us]") if is_finer else array)
     elif str(getattr(native, "type", "")).startswith("extension<pandas."):
-        return cells_of(native.to_pandas())
+        return cells_of(native.cast(native.type.storage_type) if as_stored else native.to_pandas())
     return _object_cells(series.to_list())
 
 

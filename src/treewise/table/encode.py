@@ -183,11 +183,11 @@ def encode(table: Any, schema: Schema, needed: Sequence[int]) -> Features:
     data: Any = {} if row is None else np.full(len(schema.columns), np.nan)
     for feature, position in zip(needed, positions, strict=True):
         column = schema.columns[feature]
-        data[feature], count = (
-            encode_column(frame.cells(position), column)
-            if row is None
-            else _encode_cell(row[position], column)
-        )
+        if row is None:
+            on_numbers = column.kind == "number" or int in map(type, column.categories[:1])
+            data[feature], count = encode_column(frame.cells(position, as_stored=on_numbers), column)
+        else:
+            data[feature], count = _encode_cell(row[position], column)
         if count:
             unseen[column.name] = count
     return Features(schema, frame.n_rows, data if row is None else data[None], unseen)

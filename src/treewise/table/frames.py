@@ -13,7 +13,7 @@ import numpy as np
 from treewise import threads
 from treewise.arrays import Array, Ints
 from treewise.errors import TreewiseError
-from treewise.table.cells import Cells, cells_of
+from treewise.table.cells import Cells, cells_of, series_cells
 
 
 class Frame:
@@ -39,11 +39,11 @@ class Frame:
         self.n_rows: int = table.shape[0]
         self.n_columns: int = table.shape[1]
 
-    def cells(self, position: int) -> Cells:
+    def cells(self, position: int, as_stored: bool = False) -> Cells:
         if isinstance(self._table, np.ndarray) or hasattr(self._table, "iloc"):
             return cells_of(getattr(self._table, "iloc", self._table)[:, position])
         assert self.names
-        return cells_of(self._columnar.get_column(self.names[position]))
+        return series_cells(self._columnar.get_column(self.names[position]), as_stored)
 
     @cached_property
     def _columnar(self) -> nw.DataFrame[Any]:
