@@ -38,7 +38,7 @@ def with_ranges(columns: Sequence[Column], values: Array | Sequence[Array]) -> l
 
 
 def _measure(values: Array, size: int) -> list[tuple[float, ...]]:
-    """Each column's least and greatest value, its gaps, and whether it has a fraction; `size` rows a block."""
+    """Each column's bounds, gaps and whether it has a fraction. A block is `size` rows."""
     # NumPy is slow to reduce a few columns over many rows. So blocks are combined cell by cell, and
     # only that one block is reduced.
     first, is_float = values[:size], values.dtype.kind == "f"
