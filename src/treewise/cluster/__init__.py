@@ -1,11 +1,15 @@
 """Grow the same tree on a Dask cluster, where each worker holds a share of the columns."""
 
+from importlib.util import find_spec
+
 from treewise.errors import TreewiseError
 
-try:
-    import distributed  # noqa: F401
-    import pyarrow  # noqa: F401
-except ImportError as error:
-    raise TreewiseError(
-        f"Working on a cluster needs Dask ({error}). Install it with: pip install 'treewise[cluster]'"
-    ) from None
+
+def require_dask() -> None:
+    """Call this before importing any module here but `reader`."""
+    for package in ("dask", "distributed", "pandas", "pyarrow"):
+        if not find_spec(package):
+            raise TreewiseError(
+                f"Working on a cluster needs Dask, and {package} is not installed. "
+                "Install it with: pip install 'treewise[cluster]'"
+            )
