@@ -4,6 +4,8 @@ from datetime import datetime
 import polars as pl
 import pytest
 
+from treewise.table.schema import Column, Schema
+
 
 @pytest.mark.parametrize(
     "headings",
@@ -34,14 +36,10 @@ def test_gap_codes_among_typed_numbers(parse):
     assert parse(file.getvalue(), gaps=("-999", "none")).frame.rows() == [(1, None), (None, 0.5)]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        *[("cp1252", words) for words in ("naïve", "España", "£20", "Århus,café", "Müller,São Paulo,€")],
-        ("cp1251", "мужской,женский,Москва"),
-    ],
-)
-def test_a_few_words_beyond_ascii(parse, encoding, words):
-    cells = words.split(",")
-    text = "x,y\n" + "".join(f"{cell},a\n" for cell in ["plain", "other", "more", *cells])
-    assert parse(text.encode(encoding)).frame["x"].to_list()[3:] == cells
+@pytest.mark.parametrize("word", ["naïve", "España", "Århus", "Müller"])
+def test_a_few_accents_are_settled_by_the_option_or_by_a_model(parse, word):
+    data = f"x,y\nplain,a\nother,a\n{word},a\n".encode("cp1252")
+    [note] = parse(data).notes
+    assert note.kind == "encoding" and repr(parse(data).frame["x"][2]) in note
+    assert parse(data, encoding="cp1252").frame["x"][2] == word
+    assert parse(data, schema=Schema((Column("x", "category", (word,)),))).frame["x"][2] == word

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from treewise import TreewiseError
-from treewise.files import content, delimited, read
+from treewise.files import ReadOptions, content, delimited, read
 
 WORDS = {
     "utf-8": ["plain", "a, b; c|d", 'say "hi"', "two\nlines", "None", "日本語", "Ελλάδα"],
@@ -94,7 +94,9 @@ def random_file(rng):
         case form:
             data = as_text(rng, table).encode(encoding)
             file.write(gzip.compress(data) if form == "gzip" else data)
-    return table, file.getvalue()
+            # Among numbers, a few accents fit many code pages.
+            return table, file.getvalue(), encoding if encoding == "cp1252" else None
+    return table, file.getvalue(), None
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -103,10 +105,10 @@ def test_a_table_comes_back(tmp_path, monkeypatch, seed):
         monkeypatch.setattr(delimited, "HEAD_BYTES", 1)
     if seed % 3:
         monkeypatch.setattr(content, "MAPPED_BYTES", 1)
-    table, data = random_file(random.Random(seed))
+    table, data, encoding = random_file(random.Random(seed))
     path = tmp_path / "table [1]"
     path.write_bytes(data)
-    frame = read(path).frame
+    frame = read(path, ReadOptions(encoding=encoding)).frame
     assert frame.schema == table.schema
     assert frame.rows() == table.rows()
 

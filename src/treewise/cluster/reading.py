@@ -12,9 +12,10 @@ from treewise.cluster.pool import WorkerPool
 from treewise.cluster.table import HeldTable, check_room
 from treewise.errors import TreewiseError
 from treewise.files import ColumnReport, kinds
+from treewise.files.grid import note_nested
 from treewise.files.intent import Intent
 from treewise.files.names import is_unnamed
-from treewise.files.notes import Note, NoteLog, abridged
+from treewise.files.notes import Note, abridged
 from treewise.files.parquet import ParquetFiles, matching_files
 from treewise.files.reading import report_on
 from treewise.table.cells import Cells, cells_of
@@ -34,7 +35,7 @@ def parquet_files(source: str) -> ParquetFiles:
                 f"{paths[0]} is not a Parquet file, and a cluster reads only those. "
                 "Convert it, or leave out --workers and --scheduler."
             )
-    return ParquetFiles.of(paths)
+    return ParquetFiles.of(paths, source)
 
 
 class _Typed(NamedTuple):
@@ -53,12 +54,16 @@ class _ColumnReader:
     parsable: list[int]
 
     def typed(self, positions: Sequence[int]) -> dict[int, _Typed]:
-        grid, request = self.files.grid(NoteLog(), positions), self.intent.request()
-        first, read = grid.cells.to_series(positions[0]), list(positions)
-        if self.parsable and positions[0] not in self.parsable and _may_hold_na(first):
+        request = self.intent.request()
+        grid, read = self.files.grid(request, positions), list(positions)
+        if (
+            self.parsable
+            and positions[0] not in self.parsable
+            and _may_hold_na(grid.cells.to_series(positions[0]))
+        ):
             read = sorted([*positions, *self.parsable])  # they show whether NA is a gap
-            grid = self.files.grid(NoteLog(), read)
-        frame = self.intent.converter(grid, request, self.names).typed({at: self.names[at] for at in read})
+            grid = self.files.grid(request, read)
+        frame = self.intent.converter(grid, request, self.names, read).whole(grid)
         log, typed = request.log, {}
         for position in positions:
             name = self.names[position]
@@ -74,13 +79,15 @@ def _may_hold_na(column: pl.Series) -> bool:
 def _name_columns(files: ParquetFiles, intent: Intent) -> tuple[dict[int, str], list[Note]]:
     request = intent.request()
     unnamed = [position for position, name in enumerate(files.dtypes) if is_unnamed(name)]
-    return intent.names(files.grid(request.log, unnamed), request), request.log.notes
+    for name in files.left_out:
+        note_nested(name, request.log)
+    return intent.names(files.grid(request, unnamed), request), request.log.notes
 
 
 def _looks_parsable(files: ParquetFiles, intent: Intent, position: int, name: str) -> bool:
     if intent.known and name in intent.known:
         return kinds.known_kind(intent.known[name]) != "category"
-    cells = files.grid(NoteLog(), [position]).cells.to_series(position)
+    cells = files.grid(intent.request(), [position]).cells.to_series(position)
     return kinds.likely_kind(kinds.sample(cells, intent.request().options.gaps)) != "category"
 
 
@@ -132,14 +139,14 @@ class ClusterReading:
         self._positions = {name: position for position, name in names.items()}
         self.names, self.categorical = list(self._positions), intent.categorical_names(names)
         stored = list(files.dtypes.items())
-        self._texts = [
+        texts = [
             position
             for position in names
             if stored[position][1] == pl.String
             and (intent.schema or stored[position][0] not in files.declared)
         ]
-        flags = pool.gather([pool.submit(_looks_parsable, *shared, at, names[at]) for at in self._texts])
-        self._parsable = [position for position, flag in zip(self._texts, flags, strict=True) if flag]
+        flags = pool.gather([pool.submit(_looks_parsable, *shared, at, names[at]) for at in texts])
+        self._parsable = [position for position, flag in zip(texts, flags, strict=True) if flag]
         self._job, self._n_rows = pool.share(_ColumnReader(files, intent, names, self._parsable)), len(files)
         self._together: Future | None = None
         self._summaries: dict[int, _Read] = {}
@@ -188,9 +195,7 @@ class ClusterReading:
 
     @property
     def notes(self) -> list[str]:
-        texts, parsable = set(self._texts), set(self._parsable)
-        # The order in which the reader takes columns: typed ones, numbers and dates as text, then words.
-        order = sorted(self._summaries, key=lambda at: (at in texts, at not in parsable, at))
+        order = sorted(self._summaries)
         return abridged(self._file_notes + [note for at in order for note in self._summaries[at].notes])
 
     @property

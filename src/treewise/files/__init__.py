@@ -3,16 +3,18 @@
 content → a grid of cells (formats: delimited, workbook, arff) → names → typed columns → a `Reading`.
 """
 
+import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from treewise.errors import TreewiseError, suggestion
 from treewise.files.content import Content, FileSource, load
-from treewise.files.formats import read_grid
+from treewise.files.formats import read_grids
 from treewise.files.grid import CellGrid
 from treewise.files.intent import Intent
 from treewise.files.notes import NoteLog, abridged
@@ -22,6 +24,7 @@ from treewise.files.reading import ColumnReport, Reading
 from treewise.files.remembering import remembering
 from treewise.files.style import NO_STYLE, Style
 from treewise.table.schema import Schema, Target
+from treewise.threads import refuse_forked_polars
 
 __all__ = ["ColumnReport", "ReadOptions", "Reading", "ReadingNote", "read", "read_table"]
 
@@ -51,24 +54,26 @@ def read(
     asked = (categorical,) if isinstance(categorical, str) else tuple(categorical)
     intent = Intent(options, target, asked, schema, model_target, style)
     request, content = intent.request(), _open(source)
-    log, grid = request.log, read_grid(content, request)
+    log, [grid] = request.log, read_grids(content, request)
     names = intent.names(grid, request)
     chosen = intent.categorical_names(names)
     converter = intent.converter(grid, request, names)
-    frame = converter.typed(names)
+    frame = converter.whole(grid)
     header = grid.header if options.header else list(names.values())
 
     def load_cells() -> pl.DataFrame:
         has_parsed = grid.delimiter is not None and set(grid.cells.dtypes) != {pl.String}
         again = replace(request, log=NoteLog(), parse_numbers=False)
-        return _labelled(read_grid(content, again) if has_parsed else grid, names)
+        return _labelled(next(read_grids(content, again)) if has_parsed else grid, names)
 
     found = Style.given(options, tuple(names.values()))
-    if grid.lines is not None:  # a cluster types Parquet a column at a time, and must make the same model
+    if (
+        grid.lines is not None or grid.delimiter
+    ):  # a cluster types Parquet a column at a time, and must make the same model
         found = replace(
             found,
             delimiter=grid.delimiter,
-            decimal=converter.decimal,
+            decimal=converter.numbers.mark,
             date_order=converter.date_order,
             units=converter.units,
         )
@@ -87,15 +92,16 @@ def read(
 def read_table(
     source: FileSource, *, categorical: str | Iterable[str] = (), model: Any = None, **options: Any
 ) -> pl.DataFrame:
-    """Read a CSV, TSV, xlsx, Parquet or ARFF file into a Polars DataFrame with typed columns.
+    """Read a CSV, Excel, ods, Parquet, JSON, ARFF, SPSS, Stata or SAS file into a Polars DataFrame.
 
-    Whole numbers are Int64, other numbers Float64, text String, and dates Date or Datetime.
+    Columns come typed: Int64, Float64, Boolean, Date, Datetime, Time, Duration, String, or Enum for
+    categories that have an order. A model fitted on the table remembers how it was read.
     A guess that could be wrong is reported as a `ReadingNote` warning.
 
     Parameters
     ----------
     source
-        A path, a pattern such as "data/*.parquet", an open file, or "-" for standard input.
+        A path, a pattern such as "data/*.parquet", a folder of Parquet, an open file, or "-".
     categorical
         Columns to return as text even if they hold numbers, or "all".
     model
@@ -104,6 +110,7 @@ def read_table(
         sheet, encoding, delimiter, decimal, date_order, header, names, header_row, gaps,
         keep_spellings and pad_rows: see `ReadOptions`.
     """
+    refuse_forked_polars()
     allowed = [option.name for option in fields(ReadOptions)]
     for name in options.keys() - allowed:
         raise TreewiseError(
@@ -122,7 +129,7 @@ def read_table(
     )
     for note in reading.notes:
         warnings.warn(note, ReadingNote, stacklevel=2)
-    texts = set(reading.categorical)
+    texts = {name for name in reading.categorical if reading.frame[name].dtype not in (pl.Boolean, pl.Enum)}
     columns = [column.cast(pl.String) if column.name in texts else column for column in reading.frame]
     return remembering(pl.DataFrame(columns), model.model_.reading if tree else reading.style.as_plain())
 
@@ -131,7 +138,11 @@ def _open(source: FileSource | ParquetFiles) -> Content | ParquetFiles:
     if isinstance(source, ParquetFiles):
         return source
     paths = matching_files(source)
-    return ParquetFiles.of(paths) if len(paths) > 1 else load(paths[0] if paths else source)
+    if len(paths) > 1 or (
+        paths and isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()
+    ):
+        return ParquetFiles.of(paths, source)
+    return load(paths[0] if paths else source)
 
 
 def _labelled(grid: CellGrid, names: dict[int, str]) -> pl.DataFrame:

@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
 
 import polars as pl
 
 from treewise.files.notes import Note, quoted
 from treewise.files.options import DateOrder
-from treewise.files.parsed import Parsed, translated
+from treewise.files.parsed import Examples, Parsed, counts_of, translated
 from treewise.keywords import option
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -29,6 +30,8 @@ _DATE = re.compile(
 _MONTH_OF_YEAR = re.compile(
     r"(?P<year>(?:19|20)\d\d)[-/年](?P<month>\d\d|\d\d?(?=月))月?|(?P<name>[a-z]{3,9})[- ](?P<late>\d{4})"
 )
+# With points between the parts, the day comes first everywhere.
+_WITH_POINTS = re.compile(r"\s*\d+\.")
 # A two-digit year that comes out as late as this may well be a year of birth.
 _LATE = 2035
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -92,33 +95,59 @@ def _time_of_day(match: re.Match[str]) -> timedelta:
     return timedelta(hours=clock.hour, minutes=clock.minute, seconds=seconds) - offset
 
 
-def read_dates(
-    columns: Sequence[pl.Series], chosen: DateOrder | None, usual: DateOrder | None
-) -> dict[str, Parsed]:
-    """Each column as dates. An order that one leaves open is the `usual` one, or else that of the others."""
-    readings = {
-        column.name: {cell: parse_date(cell) for cell in column.drop_nulls().unique(maintain_order=True)}
-        for column in columns
+class DateReader:
+    """Reads a file's columns. An order that one leaves open is the `usual` one, or else the others'."""
+
+    def __init__(self, chosen: DateOrder | None, usual: DateOrder | None) -> None:
+        self._chosen, self._usual = chosen, usual
+        self._examples: defaultdict[str, Examples] = defaultdict(Examples)
+
+    def read(self, columns: Sequence[pl.Series], is_new: bool) -> dict[str, Parsed]:
+        """Read by all the cells seen so far. These are added to them if they are new."""
+        readings = {column.name: self._parse(column, is_new) for column in columns}
+        seen = {name: {cell: parse_date(cell) for cell in self._examples[name].counts} for name in readings}
+        fitting = {name: _fitting_orders(seen[name], self._examples[name].counts) for name in seen}
+        proven = {orders[0] for orders in fitting.values() if len(orders) == 1}
+        usual, parsed = self._usual, {}
+        is_usual = all(usual in found or None in found for cells in seen.values() for found in cells.values())
+        for column in columns:
+            name, is_assumed = column.name, False
+            orders = fitting[name]
+            if self._chosen and orders:
+                orders = [self._chosen]
+            elif usual and is_usual and orders and orders != [usual]:
+                orders, is_assumed = [usual], True
+            elif len(proven) == 1 and proven <= set(orders):
+                orders = list(proven)
+            order = orders[0] if orders else None
+            meanings = _meanings(readings[name], order)
+            values = whole_days(translated(column, meanings, pl.Datetime("us")))
+            unread = [cell for cell in readings[name] if cell not in meanings]
+            parsed[name] = Parsed(values, unread, date_order=order, choice=order)
+            _explain(parsed[name], seen[name], orders, is_assumed)
+            if not self._chosen and (conflict := _conflict(seen[name])):
+                parsed[name].doubt = conflict
+        return parsed
+
+    def _parse(self, column: pl.Series, is_new: bool) -> dict[str, Readings]:
+        counts = counts_of(column)
+        readings = {cell: parse_date(cell) for cell in counts}
+        for cell, found in readings.items() if is_new else ():
+            if found and (None not in found or _is_late(cell, found[None])):
+                days = [(order, _is_late(cell, day), day.day == day.month) for order, day in found.items()]
+                shape = *days, len(set(found.values())), bool(_WITH_POINTS.match(cell))
+                self._examples[column.name].add(shape, cell, counts[cell])
+        return readings
+
+
+def _is_late(cell: str, day: datetime) -> bool:
+    return day.year >= _LATE and str(day.year) not in cell
+
+
+def _meanings(readings: dict[str, Readings], order: DateOrder | None) -> dict[str, datetime]:
+    return {
+        cell: moment for cell, found in readings.items() if (moment := found.get(None) or found.get(order))
     }
-    fitting = {name: _fitting_orders(found.values()) for name, found in readings.items()}
-    proven = {orders[0] for orders in fitting.values() if len(orders) == 1}
-    is_usual = usual is not None and all(
-        usual in found or None in found for cells in readings.values() for found in cells.values() if found
-    )
-    parsed = {}
-    for column in columns:
-        orders = fitting[column.name]
-        if chosen and orders:
-            orders = [chosen]
-        elif usual and is_usual and orders and orders != [usual]:
-            parsed[column.name] = _read(column, readings[column.name], [usual], is_assumed=True)
-            continue
-        elif len(proven) == 1 and proven <= set(orders):
-            orders = list(proven)
-        parsed[column.name] = _read(column, readings[column.name], orders)
-        if not chosen and (conflict := _conflict(readings[column.name])):
-            parsed[column.name].doubt = conflict
-    return parsed
 
 
 def _conflict(readings: dict[str, Readings]) -> str | None:
@@ -134,42 +163,30 @@ def _conflict(readings: dict[str, Readings]) -> str | None:
     )
 
 
-def _fitting_orders(readings: Iterable[Readings]) -> list[DateOrder]:
+def _fitting_orders(readings: dict[str, Readings], rows: Counter[str]) -> list[DateOrder]:
     """The orders that make dates of the most cells. None are needed if no cell depends on one."""
-    open_cells = [found for found in readings if found and None not in found]
     every: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
-    counts = {order: sum(order in found for found in open_cells) for order in every}
+    counts = {order: sum(rows[cell] for cell in readings if order in readings[cell]) for order in every}
     best = [order for order in every if counts[order] == max(counts.values()) > 0]
     # A two-digit year comes first only where nothing else fits.
     return [order for order in best if order != "ymd"] or best
 
 
-def _read(
-    column: pl.Series, readings: dict[str, Readings], orders: list[DateOrder], is_assumed: bool = False
-) -> Parsed:
-    order = orders[0] if orders else None
-    meanings = {
-        cell: moment for cell, found in readings.items() if (moment := found.get(None) or found.get(order))
-    }
-    parsed = Parsed(
-        whole_days(translated(column, meanings, pl.Datetime("us"))),
-        [cell for cell in readings if cell not in meanings],
-        date_order=order,
-    )
-    if late := next(
-        (cell for cell, day in meanings.items() if day.year >= _LATE and str(day.year) not in cell), None
-    ):
+def _explain(
+    parsed: Parsed, readings: dict[str, Readings], orders: list[DateOrder], is_assumed: bool
+) -> None:
+    """Give `parsed` its notes, or its doubt."""
+    name, order = parsed.values.name, parsed.date_order
+    meanings = _meanings(readings, order)
+    if late := next((cell for cell, day in meanings.items() if _is_late(cell, day)), None):
         cells, remedy = f"{quoted(late)} as in {meanings[late].year}", "If not, write years with four digits."
-        parsed.notes.append(
-            Note("century", "Read a two-digit year as in the future", column.name, cells, remedy)
-        )
+        parsed.notes.append(Note("century", "Read a two-digit year as in the future", name, cells, remedy))
     unclear = [
         cell for cell, found in readings.items() if len({found.get(other) for other in orders} - {None}) > 1
     ]
     telling = (cell for cell in unclear or meanings if None not in readings[cell])
     example = next((cell for cell in telling if meanings[cell].day != meanings[cell].month), None)
-    # With points between the parts, the day comes first everywhere.
-    if unclear and not re.match(r"\s*\d+\.", unclear[0]):
+    if unclear and not _WITH_POINTS.match(unclear[0]):
         first, second = (f"{readings[unclear[0]][other]:%d %B %Y}".lstrip("0") for other in orders)
         parsed.doubt = (
             f"{quoted(unclear[0])} could be {first} or {second}, and the file does not say which. "
@@ -180,8 +197,7 @@ def _read(
         tell = parsed.notes if unclear or is_assumed or "ymd" in readings[example] else parsed.guesses
         cells = f"{quoted(example)} is {meanings[example]:%Y-%m-%d}"
         remedy = f"To change that, pass {option('date_order')}."
-        tell.append(Note("date_order", f"Read dates {_ORDER_NAMES[order]}", column.name, cells, remedy))
-    return parsed
+        tell.append(Note("date_order", f"Read dates {_ORDER_NAMES[order]}", name, cells, remedy))
 
 
 def whole_days(moments: pl.Series) -> pl.Series:

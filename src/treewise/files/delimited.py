@@ -7,12 +7,14 @@ unless it is irregular: the csv module is more forgiving, and can say on which l
 import csv
 import io
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from itertools import chain, islice
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,87 +22,165 @@ import polars as pl
 from treewise import threads
 from treewise.arrays import Array, Ints
 from treewise.errors import TreewiseError
-from treewise.files.cells import GAPS, parse_number
+from treewise.files import grid
+from treewise.files.cells import GAPS, is_number, parse_number
 from treewise.files.content import Content
-from treewise.files.grid import CellGrid, Layout, Request, find_layout, grid_from_rows, trimmed_grid
+from treewise.files.grid import CellGrid, Request, find_layout
 from treewise.files.header import TextRow
 from treewise.files.options import DELIMITER_NAMES
+from treewise.files.rows import RawRows, data_rows
+from treewise.words import plural
 
 HEAD_BYTES = 100_000
 _HEAD_ROWS = 40
 # On a tie the comma loses, as it may be a decimal mark.
 _DELIMITERS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\1*\s*', re.IGNORECASE)
+_LONE_RETURN = re.compile(rb"\r[^\n]")
+_LIMIT_LOCK = threading.RLock()
 _WHOLE = re.compile(r"(?:(?:-?[0-9]{1,15})?\n)*+")
 _DECIMALS = re.compile(r"(?:(?:-?\d*\.?\d+(?:[eE][+-]?\d+)?)?\n)*+")
 
-csv.field_size_limit(2**31 - 1)
+
+class _Dialect(NamedTuple):
+    delimiter: str
+    quotechar: str = '"'
+    skipinitialspace: bool = False
 
 
-def read_delimited(content: Content, request: Request) -> CellGrid:
-    """`content` is UTF-8."""
-    with io.TextIOWrapper(content.open(), encoding="utf-8-sig", newline="") as lines:
-        return _read_lines(lines, content, request)
-
-
-def _read_lines(lines: IO[str], content: Content, request: Request) -> CellGrid:
+def read_delimited(lines: IO[str], content: Content | None, request: Request) -> Iterator[CellGrid]:
+    """`content` is the same text as UTF-8, if Polars may read it all at once."""
     head = lines.readlines(HEAD_BYTES) + list(islice(lines, _HEAD_ROWS + (request.options.header_row or 0)))
-    hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
-    if hint:
+    text = "".join(head)
+    if hint := _EXCEL_HINT.fullmatch(head[0]) if head else None:
         head[0] = "\n"
     delimiter = request.options.delimiter or (hint[1] if hint else _find_delimiter(head, request))
     names = {character: name for name, character in DELIMITER_NAMES.items()}
     request.log.guess("delimiter", f"The delimiter is {names.get(delimiter, repr(delimiter))}")
-
-    text = "".join(head)
-    spaced = delimiter == " " or bool(
-        re.search(re.escape(delimiter) + r' +"[^"\r\n' + re.escape(delimiter) + "]", text)
-    )
-    records = _records(chain(head, lines), delimiter, spaced)
-    rows, ends = [], [0]
-    for row, end in records:
-        rows.append(row)
-        ends.append(end)
-        if end >= len(head):
-            break
+    quote = '"' if request.style.is_format_1 else _find_quote(head[:100], delimiter)
+    spaced = re.search(rf"{re.escape(delimiter)} +{quote}[^{quote}\r\n{re.escape(delimiter)}]", text)
+    dialect = _Dialect(delimiter, quote, delimiter == " " or bool(spaced))
+    rows, ends = _records(head, lines, dialect, 0)
     layout = find_layout(rows, request)
+    body, skip = rows[layout.start :], ends[layout.start]
 
-    grid = None
-    is_long = len(content.data) > len(text.encode()) + 3
-    if (
-        is_long
-        and not spaced
-        and delimiter.isascii()
-        and layout.width > 1
-        and not re.search(r"\r(?!\n)", text)
-    ):
-        grid = _read_regular(content, ends[layout.start], delimiter, rows[layout.start :], layout, request)
-    if grid is None:
-        grid = grid_from_rows(rows + [row for row, _ in records], layout, request)
-    return replace(grid, delimiter=delimiter)
+    def parts(line: int) -> Iterator[RawRows]:
+        yield RawRows.of(body, layout.width)
+        while block := lines.read(grid.BATCH_BYTES) + lines.readline():
+            if block.count(quote) % 2:  # the block seems to end inside a cell
+                for more in islice(lines, _HEAD_ROWS):
+                    block += more
+                    if more.count(quote) % 2:
+                        break
+            if regular := _read_regular(Content(b"\n" + block.encode()), 1, dialect, layout.width, {}, {}):
+                line += block.count("\n")
+            else:
+                found, counts = _records(io.StringIO(block, newline="").readlines(), lines, dialect, line)
+                regular, line = RawRows.of(found, layout.width), line + counts[-1]
+            yield regular
+
+    whole, gaps = None, {}
+    if content and content.size > len(text.encode()) + 3:
+        numbers, gaps = _number_columns(body, layout.width, request)
+        if pl.Int64 in numbers.values() and _has_leading_zeros(content, dialect):
+            numbers = {name: dtype for name, dtype in numbers.items() if dtype != pl.Int64}
+        whole = _read_regular(content, skip, dialect, layout.width, numbers, gaps)
+    for found in data_rows([whole] if whole else parts(ends[-1]), layout, request):
+        if not request.style.is_format_1 and (content is None or content.data.find(quote.encode()) >= 0):
+            _refuse_swallowed_rows(found, dialect)
+        parsed = {
+            int(at): gaps[at] for at, dtype in found.cells.schema.items() if dtype != pl.String and gaps[at]
+        }
+        yield replace(found, delimiter=delimiter, parsed_gaps=parsed)
 
 
-def _records(lines: Iterator[str], delimiter: str, spaced: bool) -> Iterator[tuple[TextRow, int]]:
-    """Each row's cells, and the number of lines read so far."""
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """The csv module's limit on a cell is shared by the whole process, so it is put back."""
+    with _LIMIT_LOCK:
+        limit = csv.field_size_limit(2**31 - 1)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(limit)
+
+
+@_long_cells()
+def _records(
+    block: list[str], later: IO[str], dialect: _Dialect, before: int
+) -> tuple[list[TextRow], list[int]]:
+    """The rows that start in `block`, and the number of lines before each and after the last.
+
+    The last row may go on into `later`. The file has `before` lines ahead of the block.
+    """
     taken: list[str] = []
 
     def remembered() -> Iterator[str]:
-        for line in lines:
+        for line in chain(block, later):
             taken.append(line)
-            yield line.strip(" \r\n") + "\n" if delimiter == " " else line
+            yield line.strip(" \r\n") + "\n" if dialect.delimiter == " " else line
 
-    reader = csv.reader(remembered(), delimiter=delimiter, skipinitialspace=spaced)
-    for row in reader:
+    reader = csv.reader(remembered(), **dialect._asdict())
+    rows: list[TextRow] = []
+    ends = [0]
+    while ends[-1] < len(block):
+        rows.append(next(reader))
         if len(taken) > 1:  # a quoted line break, or a stray quote that has swallowed other rows
             try:
-                next(csv.reader(taken, delimiter=delimiter, skipinitialspace=spaced, strict=True))
+                next(csv.reader(taken, **dialect._asdict(), strict=True))
             except csv.Error:
                 raise TreewiseError(
-                    f'Line {reader.line_num - len(taken) + 1} opens a quote (") that is not closed. '
+                    f"Line {before + ends[-1] + 1} opens a quote ({dialect.quotechar}) that is not closed. "
                     "Close it or remove it."
                 ) from None
         taken.clear()
-        yield row, reader.line_num
+        ends.append(reader.line_num)
+    return rows, ends
+
+
+def _refuse_swallowed_rows(found: CellGrid, dialect: _Dialect) -> None:
+    """Two stray quotes make one cell of all the rows between them, which is valid CSV."""
+    cells, delimiter = found.cells, dialect.delimiter
+
+    @cache
+    def sample(position: int) -> set[str]:
+        return set(cells.to_series(position).head(1000).cast(pl.String).drop_nulls())
+
+    def fits(cell: str, position: int) -> bool:
+        return cell in sample(position) or (is_number(cell) and any(map(is_number, sample(position))))
+
+    for position, column in enumerate(cells):
+        if column.dtype != pl.String or cells.width == 1:
+            continue
+        suspects = column.str.contains("\n", literal=True).arg_true()
+        is_wide = column.gather(suspects).str.count_matches(delimiter, literal=True) >= cells.width - 1
+        for row in suspects.filter(is_wide):
+            # What the cell's lines would hold in the other columns, if they were rows.
+            text = delimiter * position + column[row] + delimiter * (cells.width - position - 1)
+            rows = [line.split(delimiter) for line in text.splitlines() if line.strip()]
+            if sum(len(row) == cells.width for row in rows) < 0.9 * len(rows):
+                continue
+            others = [
+                (cell, at)
+                for row in rows[:50]
+                for at, cell in enumerate(row[: cells.width])
+                if cell and at != position
+            ]
+            if sum(fits(*other) for other in others) > len(others) * (0.25 if len(rows) > 10 else 0.75):
+                raise TreewiseError(
+                    f"A quote ({dialect.quotechar}) in {found.place(row)} is not closed until "
+                    f"{plural(len(rows) - 1, 'line')} later, and those lines look like rows. "
+                    "Remove it, or write it twice inside a quoted cell."
+                )
+
+
+def _find_quote(lines: list[str], delimiter: str) -> str:
+    """A single quote if that, and not a double one, goes round the cells."""
+    text, start = "".join(lines), rf"(?m)(?:^|(?<={re.escape(delimiter)})) *"
+    wrapped = len(re.findall(rf"{start}'(?:[^'\n]|'')*' *(?={re.escape(delimiter)}|\r|$)", text))
+    is_usual = wrapped >= len(lines) / 3 or bool(re.search(rf"'[^'\n]*' *{re.escape(delimiter)} *'", text))
+    is_only = wrapped == len(re.findall(f"{start}'", text)) and not re.search(f'{start}"', text)
+    return "'" if wrapped and is_usual and is_only else '"'
 
 
 def _find_delimiter(head: list[str], request: Request) -> str:
@@ -123,18 +203,28 @@ def _find_delimiter(head: list[str], request: Request) -> str:
     return " " if is_aligned and widths[0] > 2 and lines[0].strip() not in request.expected else ","
 
 
+@_long_cells()
 def _widths(lines: list[str], delimiter: str) -> list[int]:
     return [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
 
 
 def _read_regular(
-    content: Content, skip: int, delimiter: str, head: Sequence[TextRow], layout: Layout, request: Request
-) -> CellGrid | None:
+    content: Content,
+    skip: int,
+    dialect: _Dialect,
+    width: int,
+    numbers: dict[str, type[pl.DataType]],
+    gaps: dict[str, str],
+) -> RawRows | None:
     """The rows after the first `skip` lines, or None if Polars cannot make them out."""
-    text: dict[str, type[pl.DataType]] = dict.fromkeys(map(str, range(layout.width)), pl.String)
-    numbers, gaps = _number_columns(head, layout.width, request)
-    if pl.Int64 in numbers.values() and _has_leading_zeros(content, delimiter):
-        numbers = {name: dtype for name, dtype in numbers.items() if dtype != pl.Int64}
+    if (
+        dialect.skipinitialspace
+        or not dialect.delimiter.isascii()
+        or width == 1
+        or _LONE_RETURN.search(content.start)
+    ):
+        return None
+    text: dict[str, type[pl.DataType]] = dict.fromkeys(map(str, range(width)), pl.String)
     for types in (numbers, {}) if numbers else ({},):
         with suppress(pl.exceptions.PolarsError):
             cells = pl.read_csv(
@@ -142,14 +232,13 @@ def _read_regular(
                 glob=False,
                 has_header=False,
                 skip_lines=skip,
-                separator=delimiter,
+                separator=dialect.delimiter,
+                quote_char=dialect.quotechar,
                 schema=text | types,
                 null_values={name: gaps[name] for name in types if gaps[name]} or None,
             )
-            widths = _row_widths(content, skip, delimiter, cells)
-            if len(widths) == cells.height:
-                parsed_gaps = {int(name): gaps[name] for name in types if gaps[name]}
-                return replace(trimmed_grid(cells, widths, layout, request), parsed_gaps=parsed_gaps)
+            if len(widths := _row_widths(content, skip, dialect, cells)) == cells.height:
+                return RawRows(cells, widths)
     return None
 
 
@@ -175,8 +264,9 @@ def _number_columns(
     return types, gaps
 
 
-def _has_leading_zeros(content: Content, delimiter: str) -> bool:
+def _has_leading_zeros(content: Content, dialect: _Dialect) -> bool:
     """Whether any cell starts as 007 does, which would be lost in a number."""
+    delimiter, quote, _ = dialect
 
     def search(blocks: list[Array]) -> bool:
         for block in blocks:
@@ -191,27 +281,28 @@ def _has_leading_zeros(content: Content, delimiter: str) -> bool:
                 return True
         return False
 
-    starts = list(f'{delimiter}\n"'.encode())
+    starts = list(f"{delimiter}\n{quote}".encode())
     blocks = list(content.blocks(overlap=2))
     with threads.team(None, len(blocks) // 16) as team:
         return any(team.map(search, [blocks[part :: team.size] for part in range(team.size)]))
 
 
-def _row_widths(content: Content, skip: int, delimiter: str, cells: pl.DataFrame) -> Ints:
+def _row_widths(content: Content, skip: int, dialect: _Dialect, cells: pl.DataFrame) -> Ints:
     """How many cells each row had in the file. Polars refuses a long row, but fills a short one with gaps."""
+    delimiter, quote, _ = dialect
     full = np.full(cells.height, cells.width)
     if not cells.to_series(-1).has_nulls():
         return full
     start = 0
     for _ in range(skip):
         start = content.data.find(b"\n", start) + 1
-    if content.data.find(b'"', start) < 0:
+    if content.data.find(quote.encode(), start) < 0:
         delimiters = sum(np.count_nonzero(block == ord(delimiter)) for block in content.blocks(start))
         if delimiters == cells.height * (cells.width - 1):
             return full
-    others = bytes(set(range(256)) - set(f'{delimiter}"\n'.encode()))
+    others = bytes(set(range(256)) - set(f"{delimiter}{quote}\n".encode()))
     marks = b"".join(block.tobytes().translate(None, others) for block in content.blocks(start))
     codes = np.frombuffer(marks + b"\n", np.uint8)
-    quotes = codes == ord('"')
+    quotes = codes == ord(quote)
     unquoted = codes[~(np.logical_xor.accumulate(quotes) | quotes)]
     return np.diff(np.flatnonzero(unquoted == ord("\n")), prepend=-1)[: cells.height]

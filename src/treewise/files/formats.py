@@ -1,11 +1,16 @@
 """Hand a file to the reader of its format. The content decides, not the name."""
 
+import codecs
+import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
 
 import chardet
 
 from treewise.errors import TreewiseError
-from treewise.files import arff
+from treewise.files import arff, records, statistical
 from treewise.files.content import Content
 from treewise.files.delimited import read_delimited
 from treewise.files.grid import CellGrid, Request
@@ -13,87 +18,80 @@ from treewise.files.notes import Note, quoted
 from treewise.files.parquet import ParquetFiles
 from treewise.keywords import option
 
-_FORMATS = "Treewise reads CSV, TSV, xlsx, Parquet and ARFF files, gzipped or not."
+_FORMATS = "Treewise reads CSV, TSV, Excel, ods, Parquet, JSON, ARFF, SPSS, Stata and SAS files."
 _PARQUET, _WORKBOOKS = b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_DOCUMENT = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*[{\[]|\{\s*"|<\?xml|<!doctype|<html|<table|%PDF-)', re.IGNORECASE
-)
-# After a high byte, a bar or a digit may be the rest of a character.
-_CELL_END = re.compile(rb'[,;\t\r\n"]+|(?<![\x80-\xff])[|\d]+')
-# UTF-16 and binary files cannot be cut into cells before they are decoded.
-_NOT_BYTE_TEXT = re.compile(rb"[\0-\x08]|^\xff\xfe|^\xfe\xff")
-_EVIDENCE_BYTES = 100_000
-# A few accents fit dozens of code pages, so with fewer such bytes than this only the commonest compete.
-_ENOUGH_BYTES = 16
-_COMMONEST = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1252", "gb18030", "big5", "cp932", "cp949"),
-)
+_DETECTED_BYTES = 8_000_000
+_DOCUMENT = re.compile(r"\s*(?:<\?xml|<!doctype|<html|<table|%PDF-)", re.IGNORECASE)
 
 
-def read_grid(content: Content | ParquetFiles, request: Request) -> CellGrid:
-    if isinstance(content, ParquetFiles):
-        return content.grid(request.log)
-    start = content.data[:8]
-    if start.startswith(_WORKBOOKS):
+def read_grids(content: Content | ParquetFiles, request: Request) -> Iterator[CellGrid]:
+    """The file's rows: as one grid, or as several if the request is `batched` and the format allows."""
+    if isinstance(content, Content) and content.start.startswith(_WORKBOOKS):
         from treewise.files.workbook import read_workbook
 
-        return read_workbook(bytes(content.data), request)
+        yield read_workbook(bytes(content.data), request)
+        return
     if request.options.sheet is not None:
         request.log.note("sheet", f"Ignored {option('sheet')}, because the file is not a workbook")
-    if start.startswith(_PARQUET):
-        return ParquetFiles.of([content.path or bytes(content.data)]).grid(request.log)
+    if isinstance(content, ParquetFiles):
+        yield from content.grids(request)
+    elif content.start.startswith(_PARQUET):
+        yield from ParquetFiles.of([content.path or bytes(content.data)]).grids(request)
+    elif suffix := statistical.suffix_of(content.start):
+        yield statistical.read_statistical(content, suffix, request)
+    else:
+        yield from _read_text(content, request)
+
+
+def _read_text(content: Content, request: Request) -> Iterator[CellGrid]:
+    encoding = request.options.encoding or _detected_encoding(content, request)
+    is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+    @contextmanager
+    def lines() -> Iterator[IO[str]]:
+        with content.open() as file:
+            yield io.TextIOWrapper(file, "utf-8-sig" if is_utf8 else encoding, newline="")
+
+    start = content.start.decode(encoding, "replace").lstrip("\ufeff")
     try:
-        content = _as_utf8(content, request)
-        if _DOCUMENT.match(content.data):
-            raise TreewiseError(f"The file holds JSON, XML, a PDF or a web page, not a table. {_FORMATS}")
-        if arff.SIGNATURE.match(content.data):
-            return arff.read_arff(str(content.data, "utf-8-sig"))
-        return read_delimited(content, request)
-    except UnicodeDecodeError as error:
+        if _DOCUMENT.match(start):
+            raise TreewiseError(f"The file holds XML, a PDF or a web page, not a table. {_FORMATS}")
+        if records.SIGNATURE.match(start):
+            yield from records.read_records(lines, request)
+            return
+        with lines() as text:
+            if arff.SIGNATURE.match(start):
+                yield arff.read_arff(text.read(), request)
+            else:
+                yield from read_delimited(text, content if is_utf8 and not request.batched else None, request)
+    except UnicodeError as error:
         raise TreewiseError(
-            f"The file is not {error.encoding} text throughout ({error.reason}). "
-            f"Name its encoding with {option('encoding')}, or save it again as UTF-8."
+            f"The file is not {encoding} text throughout ({getattr(error, 'reason', error)}). "
+            f"Name its encoding with {option('encoding')}, as in cp1252 or gbk, or save it again as UTF-8."
         ) from error
 
 
-def _as_utf8(content: Content, request: Request) -> Content:
-    encoding = request.options.encoding
-    if encoding is None:
-        if not (evidence := _evidence_of_encoding(content)):
-            return content
-        is_scant = sum(byte > 127 for byte in evidence) < _ENOUGH_BYTES
-        found = chardet.detect(
-            evidence,
-            prefer_superset=True,
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            include_encodings=_COMMONEST if is_scant else None,
-        )
-        if (encoding := found["encoding"]) is None:
-            raise TreewiseError(f"The file holds binary data, not a table. {_FORMATS}")
-        example = quoted(evidence.decode(encoding, "replace").partition("\n")[0])
-        remedy = f"If it looks garbled, pass {option('encoding')}."
-        note = Note("encoding", f"Read the text as {encoding}", None, example, remedy)
-        request.log.add(note, is_doubtful=not encoding.lower().startswith("utf"))
-    if encoding.lower() in ("utf-8", "utf-8-sig"):
-        return content
-    return Content(str(content.data, encoding).encode(errors="replace"))
-
-
-def _evidence_of_encoding(content: Content) -> bytes:
-    """What chardet should see: each cell that is not ASCII, once. Digits and repeats lead it astray."""
-    data, first = content.data, 0
-    if _NOT_BYTE_TEXT.search(data, 0, 4096):
-        return data[:_EVIDENCE_BYTES]
-    for block in content.blocks():
-        if block.max() > 127:
-            first += int((block > 127).argmax())
-            # Whole lines, so that no character is cut in two.
-            lines = data[
-                data.rfind(b"\n", 0, first) + 1 : data.find(b"\n", first + _EVIDENCE_BYTES) + 1 or None
-            ]
-            return b"".join(
-                cell + b"\n" for cell in dict.fromkeys(_CELL_END.split(lines)) if not cell.isascii()
-            )
-        first += len(block)
-    return b""
+def _detected_encoding(content: Content, request: Request) -> str:
+    with content.open() as file:
+        start = file.read(_DETECTED_BYTES).removesuffix(b"\x1a")
+    era = chardet.EncodingEra.MODERN_WEB
+    ranked = chardet.detect_all(start, ignore_threshold=True, encoding_era=era, max_bytes=_DETECTED_BYTES)
+    if not (encodings := [found["encoding"] for found in ranked if found["encoding"]]):
+        raise TreewiseError(f"The file holds binary data, not a table. {_FORMATS}")
+    # A model's own words must read as they did in training.
+    levels = (level for column in (request.known or {}).values() for level in column.categories[:50])
+    words = [word for word in map(str, [*request.expected, *levels]) if not word.isascii()][:50]
+    best = max(
+        encodings, key=lambda name: any(word.encode(name, "backslashreplace") in start for word in words)
+    )
+    encoding = "utf-8" if best == "ascii" else best
+    is_unicode = encoding.lower().startswith("utf")
+    word = (
+        None
+        if is_unicode
+        else re.search(r"\b[A-Za-z]*[^\0-\x7f]\w*|[^\0-\x7f]+", start.decode(encoding, "replace"))
+    )
+    remedy = "" if is_unicode else f"If that looks garbled, pass {option('encoding')}."
+    note = Note("encoding", f"Read the text as {encoding}", None, quoted(word[0]) if word else "", remedy)
+    request.log.add(note, is_doubtful=not is_unicode)
+    return encoding

@@ -1,11 +1,11 @@
 """What a file is read for, and how that names and types its columns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from treewise.errors import TreewiseError
-from treewise.files.columns import ColumnConverter
+from treewise.errors import TreewiseError, match_name
+from treewise.files.columns import ColumnConverter, ColumnRoles
 from treewise.files.grid import CellGrid, Request
 from treewise.files.names import by_order, match_names, name_columns
 from treewise.files.notes import NoteLog
@@ -37,16 +37,10 @@ class Intent:
             )
         return known
 
-    def request(self) -> Request:
-        return Request(
-            self.style.completed(self.options),
-            NoteLog(),
-            expected=[*([self.target] if self.target else []), *(self.known or ())],
-            keep_empty_rows=self.schema is not None,
-            parse_numbers=self.schema is None,
-            style=self.style,
-            categories={level for column in (self.known or {}).values() for level in column.categories},
-        )
+    def request(self, batched: bool = False) -> Request:
+        expected = [*([self.target] if self.target else []), *(self.known or ())]
+        options = self.style.completed(self.options)
+        return Request(options, NoteLog(), expected, self.known, self.schema is None, self.style, batched)
 
     def names(self, grid: CellGrid, request: Request) -> dict[int, str]:
         if grid.cells.is_empty():
@@ -61,15 +55,30 @@ class Intent:
 
     def categorical_names(self, names: Mapping[int, str]) -> tuple[str, ...]:
         listed = list(names.values())
-        if "all" in self.categorical and "all" not in listed:
-            return tuple(name for name in listed if name != self.target)
-        return tuple(listed[position] for position in sorted(categorical_positions(self.categorical, listed)))
+        if self._asks_for_all(listed):
+            return tuple(name for name in listed if name != self._target_among(listed))
+        asked = [(isinstance(name, str) and match_name(name, listed)) or name for name in self.categorical]
+        return tuple(listed[position] for position in sorted(categorical_positions(asked, listed)))
 
-    def converter(self, grid: CellGrid, request: Request, names: Mapping[int, str]) -> ColumnConverter:
+    def _asks_for_all(self, names: Sequence[str]) -> bool:
+        return "all" in self.categorical and "all" not in names
+
+    def _target_among(self, names: Sequence[str]) -> str | None:
+        return self.model_target.name if self.model_target else self.target and match_name(self.target, names)
+
+    def converter(
+        self, grid: CellGrid, request: Request, names: Mapping[int, str], positions: Iterable[int] = ()
+    ) -> ColumnConverter:
+        """For all the columns in `names`, or only those at `positions`."""
         # A model without names takes the columns by position, once they are typed.
         by_position = (
             self.schema and not self.schema.named and set(self.schema.names).isdisjoint(names.values())
         )
+        listed, asked = list(names.values()), self.categorical_names(names)
+        roles = ColumnRoles(self._target_among(listed), set(asked), self._asks_for_all(listed))
         return ColumnConverter(
-            grid, request, None if by_position else self.known, self.categorical_names(names), self.target
+            grid,
+            replace(request, known=None) if by_position else request,
+            {at: names[at] for at in positions or names},
+            roles,
         )

@@ -38,7 +38,8 @@ def name_columns(grid: CellGrid, request: Request) -> dict[int, str]:
             if request.options.header and _is_empty(column):
                 log.guess("empty_column", f"Column {position + 1} has no name and no values, and was skipped")
                 continue
-            if request.options.header and (name or not names) and len(given) > 1 and _is_index(column):
+            may_be_index = request.options.header and (name or not names) and len(given) > 1
+            if may_be_index and (name.startswith("__index_level_") or _is_index(column)):
                 log.note(
                     "index", f"Skipped column {position + 1}: it has no name and looks like a saved row index"
                 )

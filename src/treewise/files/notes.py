@@ -5,7 +5,9 @@ could be wrong, so every command mentions it. Both are `Note`s.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Self
 
 _MAX_NOTES = 25
@@ -89,6 +91,21 @@ def abridged(notes: Sequence[Note]) -> list[str]:
         *notes[:_MAX_NOTES],
         Note("more", f"{hidden:,} more notes on reading: treewise inspect shows them"),
     ]
+
+
+@dataclass
+class Places:
+    """How often something was found, over all batches of rows, and the first few places."""
+
+    count: int = 0
+    shown: list[str] = field(default_factory=list)
+
+    def add(self, count: int, places: Iterable[str]) -> None:
+        self.count += count
+        self.shown += islice(places, SHOWN - len(self.shown))
+
+    def __str__(self) -> str:
+        return listing(self.shown, self.count)
 
 
 def quoted(text: str) -> str:

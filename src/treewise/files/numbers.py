@@ -1,21 +1,21 @@
 """Read columns of text as numbers, whatever their decimal marks, thousands marks and units.
 
-Polars casts the plain cells of all columns at once. Only the distinct cells that remain go through Python.
+A *plain* cell is one that Polars can cast. Only the distinct cells that remain go through Python.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
 
 from treewise.files.cells import Number, parse_number
-from treewise.files.grid import CellGrid, by_position
+from treewise.files.grid import CellGrid, Request, by_position
 from treewise.files.notes import Note, quoted
-from treewise.files.options import DecimalMark, ReadOptions
-from treewise.files.parsed import Parsed, counts_of, translated
-from treewise.files.style import Style
+from treewise.files.options import DecimalMark
+from treewise.files.parsed import Examples, Parsed, counts_of, translated
 from treewise.keywords import option
 
 # Beyond this, neighbouring whole numbers are the same float.
@@ -25,79 +25,90 @@ EXACT_WHOLE = 2**53
 class NumberReader:
     """Reads the columns of one file, each with what the others show of its decimal mark."""
 
-    def __init__(
-        self,
-        columns: Sequence[pl.Series],
-        samples: Mapping[str, Collection[str]],
-        grid: CellGrid,
-        options: ReadOptions,
-        style: Style,
-    ) -> None:
-        """`samples` has some cells of each of the `columns`, and of the file's other columns of numbers."""
-        self._grid, self._chosen, self._gaps = grid, options.decimal, options.gaps or ()
-        self._proven = {name: _proof(sample) for name, sample in samples.items()}
-        # A workbook's own numbers say nothing of how its user types them.
-        typed_in = (set(sample) - grid.stored_numbers for sample in samples.values())
-        self._file_marks = set(map(_proof, typed_in) if grid.stored_numbers else self._proven.values()) - {
-            None
+    def __init__(self, samples: Mapping[str, Collection[str]], grid: CellGrid, request: Request) -> None:
+        """`samples` has some cells of each of the file's columns of numbers."""
+        options, self._style = request.options, request.style
+        self._delimiter, self._stored = grid.delimiter, grid.stored_numbers
+        self._chosen, self._gaps = options.decimal, options.gaps or ()
+        self._padded = {
+            name for name, cells in samples.items() if any(cell != cell.strip() for cell in cells)
         }
-        if grid.delimiter and pl.Float64 in grid.cells.dtypes:
+        # A workbook's own numbers say nothing of how its user types them.
+        self._sampled = {
+            name: _proofs(c for c in cells if c not in self._stored) for name, cells in samples.items()
+        }
+        self._file_marks = {next(iter(proofs)) for proofs in self._sampled.values() if proofs}
+        if grid.decimal or (grid.delimiter and pl.Float64 in grid.cells.dtypes):
             self._file_marks.add(".")
         # Another delimiter suggests another program or country, and so perhaps another mark.
-        if (
-            not self._file_marks
-            and style.decimal
-            and (grid.delimiter == style.delimiter or grid.cells.width == 1)
-        ):
-            self._file_marks.add(style.decimal)
+        is_alike = grid.delimiter == self._style.delimiter or grid.cells.width == 1
+        if not self._file_marks and self._style.decimal and is_alike:
+            self._file_marks.add(self._style.decimal)
         self.mark = self._chosen or _only(self._file_marks)
-        casts = (
-            self._cast(pl.nth(position), column.name, samples[column.name])
-            for position, column in enumerate(columns)
-        )
-        plain = by_position(columns).select(casts)
-        self._plain = {
-            column.name: cast.alias(column.name) for column, cast in zip(columns, plain, strict=True)
+        usual: DecimalMark | None = "." if grid.delimiter == "," and "," not in self._file_marks else None
+        # The mark of each column's plain cells. With none, only whole numbers are plain.
+        self._plain_marks = {
+            name: self._chosen or (_only(proofs) if (proofs := _proofs(cells)) else usual)
+            for name, cells in samples.items()
         }
+        self._examples: defaultdict[str, Examples] = defaultdict(Examples)
+        self._plain_counts: Counter[str] = Counter()
 
-    def _cast(self, cells: pl.Expr, name: str, sample: Collection[str]) -> pl.Expr:
-        """The cells that can be read without a closer look, and null for the rest."""
-        if any(cell != cell.strip() for cell in sample):
-            cells = cells.str.strip_chars()
-        mark = self._chosen or self._proven[name]
+    def read(self, columns: Sequence[pl.Series], is_new: bool) -> dict[str, Parsed]:
+        """Read by all the cells seen so far. These are added to them if they are new."""
+        casts = (
+            self._cast(at, cells.name, self._plain_marks[cells.name]) for at, cells in enumerate(columns)
+        )
+        pairs = zip(columns, by_position(columns).select(casts), strict=True)
+        return {cells.name: self._read(cells, plain.alias(cells.name), is_new) for cells, plain in pairs}
+
+    def _cast(self, position: int, name: str, mark: DecimalMark | None) -> pl.Expr:
+        """The plain cells as numbers, and null for the rest."""
+        cells = pl.nth(position).str.strip_chars() if name in self._padded else pl.nth(position)
+        if self._gaps:
+            cells = pl.when(~cells.str.strip_chars().is_in(self._gaps)).then(cells)
         if mark == ",":
             cells = cells.str.replace_many([",", "."], [".", "!"])
-        elif mark is None and ("," in self._file_marks or self._grid.delimiter != ","):
+        elif mark is None:
             cells = cells.cast(pl.Int64, strict=False)
         return cells.cast(pl.Float64, strict=False)
 
-    def read(self, cells: pl.Series) -> Parsed:
-        plain = self._plain.pop(cells.name)
-        if self._gaps:
-            plain = plain.set(cells.str.strip_chars().is_in(self._gaps).fill_null(False), None)
-        rest = counts_of(cells.filter(plain.is_null())) if plain.null_count() > cells.null_count() else {}
-        if not (numbers := self._parse(rest)):
-            return Parsed(
-                plain, list(rest), _mark_guesses(self._chosen or self._proven[cells.name], cells.name)
-            )
-        # Some numbers are written in another style. That may change what the plain ones mean, unless
-        # those are the majority and prove their own mark: then one of them can stand for them all.
-        plain_cells = cells.filter(plain.is_not_null())
-        witness = next((cell for cell in plain_cells.head(100) if _proof([cell])), None)
-        is_settled = witness is not None and len(plain_cells) > sum(rest.values())
-        counts = rest | ({str(witness): len(plain_cells)} if is_settled else counts_of(plain_cells))
-        numbers |= self._parse(cell for cell in counts if cell not in rest)
-        parsed = Parsed(plain)
-        numbers = _in_one_unit(numbers, counts, parsed)
-        stored = self._grid.stored_numbers
-        mark = self._decimal_mark(
-            {cell: number for cell, number in numbers.items() if cell not in stored}, parsed
-        )
-        meanings = {cell: number.value("." if cell in stored else mark) for cell, number in numbers.items()}
-        values = translated(cells, meanings, pl.Float64())
-        parsed.values = values.fill_null(plain) if is_settled else values
-        parsed.unread = [cell for cell in counts if cell not in numbers]
+    def _read(self, cells: pl.Series, plain: pl.Series, is_new: bool) -> Parsed:
+        name, examples = cells.name, self._examples[cells.name]
+        rest, numbers = self._rest(cells, plain)
+        if is_new:
+            self._plain_counts[name] += plain.count()
+            for cell, number in numbers.items():
+                traits = number.proven_mark, number.is_ambiguous, "," in cell, cell in self._stored
+                examples.add((number.unit, number.currency, not number.with_point, traits), cell, rest[cell])
+        parsed, seen = Parsed(plain), self._parse(examples.counts)
+        unit, currency = _usual_unit(seen, examples.counts, self._plain_counts[name])
+        typed = {c: n for c, n in seen.items() if _is_in_unit(n, unit, currency) and c not in self._stored}
+        mark = self._decimal_mark(typed, parsed)
+        parsed.unit, parsed.choice = currency + unit, (unit, currency, mark)
+        is_share = unit == "%" and not self._style.is_format_1
+        if parsed.unit:
+            cell = next(cell for cell, number in seen.items() if (number.unit if unit else number.currency))
+            what = "Read percentages as fractions of 1" if is_share else "Read the numbers without their unit"
+            (parsed.notes if unit else parsed.guesses).append(Note("unit", what, name, quoted(cell)))
+        if unit == "%" or self._plain_marks[name] not in (None, mark):  # the plain cells need a closer look
+            plain = plain.clear(len(plain))
+            rest, numbers = self._rest(cells, plain)
+        meanings = {
+            cell: number.value("." if cell in self._stored else mark)
+            for cell, number in numbers.items()
+            if _is_in_unit(number, unit, currency)
+        }
+        if is_share:  # in decimal, so that 7% is exactly the 0.07 of a workbook
+            meanings = {cell: float(Decimal(repr(value)).scaleb(-2)) for cell, value in meanings.items()}
+        parsed.values = translated(cells, meanings, pl.Float64()).fill_null(plain) if meanings else plain
+        parsed.unread = [cell for cell in rest if cell not in meanings]
         return parsed
+
+    def _rest(self, cells: pl.Series, plain: pl.Series) -> tuple[dict[str, int], dict[str, Number]]:
+        """How often each cell that is not plain occurs, and those of them that are numbers."""
+        rest = counts_of(cells.filter(plain.is_null())) if plain.null_count() > cells.null_count() else {}
+        return rest, self._parse(rest)
 
     def _parse(self, cells: Iterable[str]) -> dict[str, Number]:
         return {
@@ -109,20 +120,21 @@ class NumberReader:
     def _decimal_mark(self, numbers: dict[str, Number], parsed: Parsed) -> DecimalMark:
         """The mark for cells such as 1,234: as chosen, or as the column, the file or the delimiter shows."""
         name = parsed.values.name
-        proofs = {number.proven_mark: cell for cell, number in numbers.items() if number.proven_mark}
+        proofs = self._sampled[name] | _proofs(numbers)
         if len(proofs) > 1:
             examples = " and ".join(map(quoted, proofs.values()))
             parsed.notes.append(
                 Note("decimal", "Read both points and commas as decimal marks", name, examples)
             )
-        unclear = next((cell for cell, number in numbers.items() if number.is_ambiguous), None)
         if mark := self._chosen or _only(proofs):
-            parsed.guesses += _mark_guesses(mark, name)
+            if mark == ",":
+                parsed.guesses.append(Note("decimal", "The decimal mark is a comma", name))
             return mark
+        unclear = next((cell for cell, number in numbers.items() if number.is_ambiguous), None)
         if unclear is None:
-            return "."
+            return self._plain_marks[name] or "."
         number = numbers[unclear]
-        mark = None if proofs else _only(self._file_marks) or self._customary_mark(numbers)
+        mark = None if proofs else _only(self._file_marks) or self._customary_mark(numbers, name)
         if mark is None:
             parsed.doubt = (
                 f"{quoted(unclear)} could be {number.with_point:.15g} or {number.with_comma:.15g}, and the "
@@ -135,13 +147,13 @@ class NumberReader:
             parsed.notes.append(Note("decimal", what, name, cells, f"If not, pass {option('decimal')}."))
         return mark or "."
 
-    def _customary_mark(self, cells: Collection[str]) -> DecimalMark | None:
+    def _customary_mark(self, cells: Collection[str], name: str) -> DecimalMark | None:
         """Those who write decimal commas put semicolons between cells, and hardly ever commas."""
-        if self._grid.delimiter == ";" or "," in self._file_marks:
+        if self._delimiter == ";" or "," in self._file_marks:
             return None
         # 950 beside 1.200 suggests thousands. A decimal would have been 950.000, or 1.2.
-        is_suspect = any("," in cell or cell.strip().isdecimal() for cell in cells)
-        return "." if self._grid.delimiter == "," or not is_suspect else None
+        is_suspect = self._plain_counts[name] or any("," in cell for cell in cells)
+        return "." if self._delimiter == "," or not is_suspect else None
 
 
 def _only(marks: Iterable[DecimalMark | None]) -> DecimalMark | None:
@@ -149,35 +161,26 @@ def _only(marks: Iterable[DecimalMark | None]) -> DecimalMark | None:
     return found.pop() if len(found) == 1 else None
 
 
-def _proof(cells: Iterable[str]) -> DecimalMark | None:
-    numbers = (parse_number(cell) for cell in cells if "." in cell or "," in cell)
-    return next((number.proven_mark for number in numbers if number and number.proven_mark), None)
+def _proofs(cells: Iterable[str]) -> dict[DecimalMark, str]:
+    """The marks that some cell can only be read with, and such a cell for each."""
+    numbers = ((cell, parse_number(cell)) for cell in cells if "." in cell or "," in cell)
+    return {number.proven_mark: cell for cell, number in numbers if number and number.proven_mark}
 
 
-def _mark_guesses(mark: DecimalMark | None, name: str) -> list[Note]:
-    return [Note("decimal", "The decimal mark is a comma", name)] if mark == "," else []
-
-
-def _in_one_unit(numbers: dict[str, Number], counts: dict[str, int], parsed: Parsed) -> dict[str, Number]:
-    """The numbers in the column's usual unit and currency. The others cannot be compared with them."""
-    units: Counter[str] = Counter()
-    currencies: Counter[str] = Counter()
+def _usual_unit(numbers: dict[str, Number], counts: Counter[str], n_plain: int) -> tuple[str, str]:
+    """The commonest unit and currency. A number in another cannot be compared with the rest."""
+    units, currencies = Counter[str](), Counter[str]()
     for cell, number in numbers.items():
         units[number.unit] += counts[cell]
         currencies[number.currency] += counts[cell] * bool(number.currency)
-    unit, currency = units.most_common(1)[0][0], currencies.most_common(1)[0][0]
+    units[""] += n_plain
+    return units.most_common(1)[0][0], max(currencies, key=currencies.__getitem__, default="")
 
-    def fits(number: Number) -> bool:
-        # Among percentages, a bare 0.5 may be 50% or 0.5%.
-        bare = not number.unit and (unit != "%" or not number.with_point)
-        return (number.unit == unit or bare) and number.currency in (currency, "")
 
-    if unit or currency:
-        parsed.unit = currency + unit
-        cell = next(cell for cell, number in numbers.items() if (number.unit if unit else number.currency))
-        tell = parsed.notes if unit else parsed.guesses
-        tell.append(Note("unit", "Read the numbers without their unit", parsed.values.name, quoted(cell)))
-    return {cell: number for cell, number in numbers.items() if fits(number)}
+def _is_in_unit(number: Number, unit: str, currency: str) -> bool:
+    # Among percentages, a bare 0.5 may be 50% or 0.5%.
+    is_bare = not number.unit and (unit != "%" or not number.with_point)
+    return (number.unit == unit or is_bare) and number.currency in (currency, "")
 
 
 def narrowed(values: pl.Series) -> pl.Series:

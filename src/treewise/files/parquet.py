@@ -1,5 +1,6 @@
 """Parquet files as one table: whole, some columns at a time, or some rows at a time."""
 
+import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -7,24 +8,49 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from glob import glob, has_magic
 from pathlib import Path
+from urllib.parse import unquote
 
 import polars as pl
 
 from treewise.errors import TreewiseError
-from treewise.files.grid import CellGrid, by_position
-from treewise.files.notes import NoteLog
+from treewise.files import grid
+from treewise.files.content import check_expansion
+from treewise.files.grid import CellGrid, Request, by_position, note_nested
+from treewise.files.periods import period_starts
+from treewise.files.rows import LEAST_ROWS
+
+# Spark and Hadoop leave such files beside the data: _SUCCESS, .part-0.crc, _temporary/.
+_MARKERS = ("_", ".")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def matching_files(source: object) -> list[Path]:
-    """The files that a pattern such as data/*.parquet matches, part-2 before part-10. Otherwise none."""
-    if not isinstance(source, str | os.PathLike):
+    """The files of a folder or a pattern such as data/*.parquet, part-2 before part-10. Otherwise none."""
+    if not isinstance(source, str | os.PathLike) or source in ("", "-"):
         return []
-    pattern = Path(source).expanduser()
-    if not has_magic(str(pattern)) or os.path.lexists(pattern):
+    path = Path(source).expanduser()
+    if os.path.isdir(path):  # noqa: PTH112, since Path.is_dir raises on a name that is too long
+        return _files_in(path)
+    if not has_magic(str(path)) or os.path.lexists(path):
         return []
-    names = [name for name in glob(str(pattern), recursive=True) if Path(name).is_file()]  # noqa: PTH207
+    names = [name for name in glob(str(path), recursive=True) if Path(name).is_file()]  # noqa: PTH207
     if not names:
         raise TreewiseError(f"There is no file that matches {source}.")
+    return [Path(name) for name in sorted(names, key=_natural_order)]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    if (folder / "_delta_log").exists():
+        raise TreewiseError(
+            f"{folder} is a Delta table, whose files hold deleted rows. Export it as Parquet."
+        )
+    names = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if "=" in name or not name.startswith(_MARKERS)]
+        paths = (Path(parent, name) for name in files if not name.startswith(_MARKERS))
+        names += [str(path) for path in paths if path.is_file() and path.stat().st_size]
+    if not names:
+        raise TreewiseError(f"Cannot read {folder}: it is a folder with no Parquet files in it.")
     return [Path(name) for name in sorted(names, key=_natural_order)]
 
 
@@ -33,54 +59,78 @@ def _natural_order(name: str) -> tuple[list[str | int], str]:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _Span:
+    """Consecutive rows of one file."""
+
     file: Path | bytes
     start: int
     length: int
+    # The values that the names of its folders give to every row, as year=2024 does.
+    partition: dict[str, str | None]
 
 
 @dataclass(frozen=True, eq=False)
 class ParquetFiles:
-    spans: tuple[_Rows, ...]
+    spans: tuple[_Span, ...]
     # For each column, a type that holds its values in every file.
     dtypes: dict[str, pl.DataType]
     declared: frozenset[str]  # the columns that some file declares to be categories
     left_out: tuple[str, ...]
+    periods: dict[str, str]  # the frequency of each column of pandas Periods
+    size: int
 
     @staticmethod
-    def of(files: Sequence[Path | bytes]) -> "ParquetFiles":
-        """Read the files' footers."""
-        spans, declared, left_out = [], set(), dict[str, None]()
+    def of(files: Sequence[Path | bytes], source: object = None) -> "ParquetFiles":
+        """Read the files' footers. If their `source` is a folder, those inside it may name partitions."""
+        spans, declared, left_out, periods = [], set(), dict[str, None](), {}
         common: pl.DataFrame | None = None
         for file in files:
+            partition = _partition(file, source)
             with _reading(file):
-                empty = pl.DataFrame(schema=_scan(file).collect_schema())
-                length = _scan(file).select(pl.len()).collect().item()
-            spans.append(_Rows(file.absolute() if isinstance(file, Path) else file, 0, length))
-            columns = []
-            for column in empty:
-                if column.dtype.is_nested() or column.dtype == pl.Binary:
-                    left_out[column.name], column = None, pl.Series(column.name)
-                elif column.dtype in (pl.Categorical, pl.Enum):
-                    declared.add(column.name)
-                    column = column.cast(pl.String)
-                columns.append(column)
-            empty = pl.DataFrame(columns)
+                schema = dict(_scan(file, partition).collect_schema())
+                length = _scan(file, {}).select(pl.len()).collect().item()
+            spans.append(_Span(file.absolute() if isinstance(file, Path) else file, 0, length, partition))
+            for name, dtype in schema.items():
+                if isinstance(dtype, pl.BaseExtension):
+                    if dtype.ext_name() == "pandas.period":
+                        periods[name] = json.loads(dtype.ext_metadata() or "{}").get("freq", "")
+                    schema[name] = dtype = dtype.ext_storage()
+                if dtype.is_nested() or dtype == pl.Binary:
+                    left_out[name], schema[name] = None, pl.Null()
+                elif dtype == pl.Categorical:
+                    declared.add(name)
+                    schema[name] = pl.String()
+            empty = pl.DataFrame(schema=schema)
             common = empty if common is None else _widened(common, empty, f"{files[0]!s} and {file!s}")
         assert common is not None
         dtypes = {name: dtype for name, dtype in common.schema.items() if name not in left_out}
-        return ParquetFiles(tuple(spans), dtypes, frozenset(declared), tuple(left_out))
+        size = sum(file.stat().st_size if isinstance(file, Path) else len(file) for file in files)
+        return ParquetFiles(tuple(spans), dtypes, frozenset(declared), tuple(left_out), periods, size)
 
     def __len__(self) -> int:
         return sum(span.length for span in self.spans)
 
-    def grid(self, log: NoteLog, positions: Collection[int] | None = None) -> CellGrid:
-        """Only the columns at `positions`, if given, are read. The others are null, and take no memory."""
+    def grids(self, request: Request) -> Iterator[CellGrid]:
         for name in self.left_out:
-            log.note("nested", f"Left out {name!r}: its cells hold lists, records or raw bytes")
+            note_nested(name, request.log)
+        if not (request.batched and len(self) and self.dtypes):
+            yield self.grid(request)
+            return
+        first_row = 0
+        for part in self.divided(max(grid.BATCH_BYTES // 4 // len(self.dtypes), LEAST_ROWS)):
+            yield replace(part.grid(request), first_row=first_row)
+            first_row += len(part)
+
+    def grid(self, request: Request, positions: Collection[int] | None = None) -> CellGrid:
+        """Only the columns at `positions`, if given, are read. The others are null, and take no memory."""
         header = list(self.dtypes)
         wanted = header if positions is None else [header[position] for position in positions]
+        check_expansion(len(self) * len(wanted), self.size)
         found = {column.name: column for column in self._read(wanted)} if wanted else {}
+        if not request.style.is_format_1:
+            found |= {
+                name: period_starts(found[name], self.periods[name]) for name in found.keys() & self.periods
+            }
         unread = pl.Series(dtype=pl.Null).clear(len(self))
         declared = frozenset(position for position, name in enumerate(header) if name in self.declared)
         return CellGrid(header, by_position([found.get(name, unread) for name in header]), declared=declared)
@@ -88,7 +138,7 @@ class ParquetFiles:
     def divided(self, most_rows: int) -> list["ParquetFiles"]:
         """Consecutive parts, each within one file."""
         return [
-            replace(self, spans=(_Rows(span.file, start, min(most_rows, span.length - start)),))
+            replace(self, spans=(replace(span, start=start, length=min(most_rows, span.length - start)),))
             for span in self.spans
             for start in range(0, span.length, most_rows)
         ]
@@ -97,17 +147,39 @@ class ParquetFiles:
         frames = []
         for span in self.spans:
             with _reading(span.file):
-                scan = _scan(span.file).slice(span.start, span.length)
+                scan = _scan(span.file, span.partition).slice(span.start, span.length)
                 # By position, because Polars takes some names for patterns.
-                place = {name: position for position, name in enumerate(scan.collect_schema())}
-                frames.append(
-                    scan.select(pl.nth(place[name]).cast(self.dtypes[name]) for name in names).collect()
-                )
+                columns = {
+                    name: pl.nth(at).ext.storage() if isinstance(dtype, pl.BaseExtension) else pl.nth(at)
+                    for at, (name, dtype) in enumerate(scan.collect_schema().items())
+                }
+                frames.append(scan.select(columns[name].cast(self.dtypes[name]) for name in names).collect())
         return pl.concat(frames)
 
 
-def _scan(file: Path | bytes) -> pl.LazyFrame:
-    return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+def _partition(file: Path | bytes, source: object) -> dict[str, str | None]:
+    if not (isinstance(file, Path) and isinstance(source, str | os.PathLike)):
+        return {}
+    root = Path(source).expanduser()
+    folders = file.parent.relative_to(root).parts if file.parent.is_relative_to(root) else ()
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
+    return {name: None if value == _NO_VALUE else value for name, value in pairs}
+
+
+def _scan(file: Path | bytes, partition: dict[str, str | None]) -> pl.LazyFrame:
+    scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    schema = scan.collect_schema()
+    # Spark's INT96 timestamps come as nanoseconds by default, which reach only from 1677 to 2262.
+    if fine := {
+        name: pl.Datetime("us") for name, dtype in schema.items() if dtype == pl.Datetime("ns", None)
+    }:
+        casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
+        scan = pl.scan_parquet(
+            file, glob=False, hive_partitioning=False, schema={**schema, **fine}, cast_options=casts
+        )
+    return scan.with_columns(
+        pl.lit(value, pl.String).alias(name) for name, value in partition.items() if name not in schema
+    )
 
 
 def _widened(first: pl.DataFrame, second: pl.DataFrame, files: str) -> pl.DataFrame:
@@ -118,6 +190,8 @@ def _widened(first: pl.DataFrame, second: pl.DataFrame, files: str) -> pl.DataFr
     columns = []
     for column in first:
         other = second.get_column(column.name)
+        if column.dtype != other.dtype and pl.Enum in (column.dtype, other.dtype):
+            column, other = column.cast(pl.String), other.cast(pl.String)
         conflict = TreewiseError(
             f"Column {column.name!r} holds {column.dtype} and {other.dtype} in {files}. Save it as one type."
         )

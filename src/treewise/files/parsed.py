@@ -1,6 +1,7 @@
-"""The outcome of trying to read a column of text as numbers or as dates."""
+"""The outcome of trying to read a column of text as numbers, dates or times."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -22,6 +23,23 @@ class Parsed:
     doubt: str | None = None
     date_order: DateOrder | None = None
     unit: str = ""
+    # All that was decided from the cells so far. If later cells change it, the earlier ones were misread.
+    choice: Hashable = None
+
+
+class Examples:
+    """For each shape of cell, the first such cell and how many there were.
+
+    Cells have the same *shape* if they say the same about how their column is written. So a few
+    examples can stand for a column of any length.
+    """
+
+    def __init__(self) -> None:
+        self._firsts: dict[Hashable, str] = {}
+        self.counts: Counter[str] = Counter()
+
+    def add(self, shape: Hashable, cell: str, count: int) -> None:
+        self.counts[self._firsts.setdefault(shape, cell)] += count
 
 
 def translated(cells: pl.Series, meanings: Mapping[str, object], dtype: pl.DataType) -> pl.Series:

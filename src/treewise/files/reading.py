@@ -13,6 +13,12 @@ from treewise.table.schema import Kind, show_value
 
 _EXAMPLES = 3
 _EXAMPLE_ROWS = 300
+_KINDS: dict[object, Kind] = {
+    pl.Date: "date",
+    pl.Datetime: "datetime",
+    pl.Time: "time",
+    pl.Duration: "duration",
+}
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,4 @@ def _count_distinct(values: pl.Series) -> int:
 def kind_of(dtype: pl.DataType) -> Kind:
     if dtype.is_numeric():
         return "number"
-    if dtype == pl.Date:
-        return "date"
-    return "datetime" if dtype == pl.Datetime else "category"
+    return _KINDS.get(dtype.base_type(), "category")

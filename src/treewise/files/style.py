@@ -23,6 +23,18 @@ class Style:
     unused: Sequence[str] = ()
     # By column: the unit or currency written beside its numbers.
     units: Mapping[str, str] = field(default_factory=dict)
+    # The format of the model file that the model was first saved in.
+    version: int = 2
+
+    @property
+    def is_format_1(self) -> bool:
+        """Such a model learned from cells read by other rules, so its files are read by those.
+
+        12% is 12, a duration or a pandas Period is a number, and single quotes, a closing full stop
+        and an ARFF date pattern mean nothing.
+        """
+        return self.version == 1
+
     # 1 where the model was first saved in format 1.
     version: int = 2
 
@@ -34,7 +46,7 @@ class Style:
     def stored(plain: Any, features: Sequence[str]) -> "Style":
         """The style in a model's `reading`. One that was not trained on a file has only its `features`."""
         try:
-            style = Style(columns=features) if plain is None else Style(**plain)
+            style = Style(**{"columns": features, **({} if plain is None else {"version": 1, **plain})})
             ReadOptions(decimal=style.decimal, date_order=style.date_order)
             "".join([*(style.gaps or ()), *style.columns, *style.unused, *style.units.values()])
         except (TypeError, AttributeError, TreewiseError):

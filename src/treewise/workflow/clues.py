@@ -27,6 +27,8 @@ _RECORD_WORDS = _words(
 _COUNTER_WORDS = _NUMBER_WORDS | _RECORD_WORDS
 _CLASS_WORDS = _words("class label category type group cluster species digit code id 类别 分类 标签")
 
+_UNNAMED = re.compile(r"column_\d+")
+
 _SCREENED_ROWS = 1000
 _CONFIRMED_ROWS = 50_000
 
@@ -45,6 +47,9 @@ def identifier_reason(column: pl.Series) -> str | None:
     words = name_words(column.name)
     named = _names_an_identifier(words) or (is_text and words[-1:] == ["name"])
     maybe_counter = len(words) == 1 and words[0] in _COUNTER_WORDS
+    # Without a header there is no name to go by. A numbering then starts at 0 or 1, as years do not.
+    if _UNNAMED.fullmatch(column.name) and not is_text:
+        maybe_counter = len(column) >= 10 and column.min() in (0, 1)
     if not (named or maybe_counter or (is_text and _rarely_repeats(column))):
         return None
     rows, values = len(column), column.drop_nulls()
@@ -128,8 +133,8 @@ def give_aways(features: pl.DataFrame, labels: pl.Series, task: Task) -> list[st
 
 def _disorder(column: pl.Series, ranks: Array, task: Task) -> float:
     """How much the target differs between neighbours in `column`: 0 not at all, 1 as by chance."""
-    is_text = column.dtype == pl.String
-    values = (column.hash() if is_text else column).to_numpy()
+    is_text = column.dtype in (pl.String, pl.Enum, pl.Boolean)
+    values = (column.hash() if is_text else column.to_physical()).to_numpy()
     order = np.argsort(values, kind="stable")
     steps = np.diff(ranks[order])
     if is_text:  # categories have no order, so only equal ones are neighbours
