@@ -177,7 +177,7 @@ def ods(*rows):
         {
             "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
             "META-INF/manifest.xml": "<manifest:manifest/>",
-            "content.xml": f'<office:spreadsheet><table:table table:name="a">{body}</table:table></office:spreadsheet>',
+            "content.xml": f'<table:table table:name="a">{body}</table:table>',
         }
     )
 

@@ -84,7 +84,7 @@ class CategoryMatcher:
             if (
                 meanings[cell]
                 and level not in known
-                and len(found := self._alike.get(self._likeness(level), ())) == 1
+                and len(found := self._alike.get(self._likeness(level), [])) == 1
             ):
                 meanings[cell] = self.joined[level] = found[0]
         cleaned = _changed(cells, meanings)

@@ -79,7 +79,7 @@ def read_delimited(lines: IO[str], content: Content | None, request: Request) ->
                 regular, line = RawRows.of(found, layout.width), line + counts[-1]
             yield regular
 
-    whole, gaps = None, {}
+    whole, gaps = None, dict[str, str]()
     if content and content.size > len(text.encode()) + 3:
         numbers, gaps = _number_columns(body, layout.width, request)
         if pl.Int64 in numbers.values() and _has_leading_zeros(content, dialect):

@@ -94,7 +94,7 @@ class ParquetFiles:
                 if isinstance(dtype, pl.BaseExtension):
                     if dtype.ext_name() == "pandas.period":
                         periods[name] = json.loads(dtype.ext_metadata() or "{}").get("freq", "")
-                    schema[name] = dtype = dtype.ext_storage()
+                    schema[name] = dtype = pl.Series(dtype=dtype).ext.storage().dtype
                 if dtype.is_nested() or dtype == pl.Binary:
                     left_out[name], schema[name] = None, pl.Null()
                 elif dtype == pl.Categorical:

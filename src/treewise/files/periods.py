@@ -25,7 +25,7 @@ def period_starts(ordinals: pl.Series, frequency: str) -> pl.Series:
     unit, _, end = re.sub(r"^\d+", "", frequency).partition("-")
     unit = _OLD_NAMES.get(unit, unit)
     if unit in _MONTHS_IN:
-        months = ordinals * _MONTHS_IN[unit] + _MONTHS.index(end or "DEC") - 11
+        months = pl.lit(ordinals) * _MONTHS_IN[unit] + _MONTHS.index(end or "DEC") - 11
         return pl.select(pl.date(1970 + months // 12, months % 12 + 1, 1)).to_series().alias(ordinals.name)
     if unit == "W":  # day 0 was a Thursday
         return (ordinals * 7 + (_WEEKDAYS.index(end or "SUN") + 1) % 7 - 10).cast(pl.Date)

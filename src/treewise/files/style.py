@@ -35,9 +35,6 @@ class Style:
         """
         return self.version == 1
 
-    # 1 where the model was first saved in format 1.
-    version: int = 2
-
     @staticmethod
     def given(options: ReadOptions, columns: Sequence[str]) -> "Style":
         return Style(options.gaps, options.keep_spellings, None, options.decimal, options.date_order, columns)
@@ -46,7 +43,8 @@ class Style:
     def stored(plain: Any, features: Sequence[str]) -> "Style":
         """The style in a model's `reading`. One that was not trained on a file has only its `features`."""
         try:
-            style = Style(**{"columns": features, **({} if plain is None else {"version": 1, **plain})})
+            style = Style(**(plain or {}))
+            style = replace(style, columns=style.columns or features)
             ReadOptions(decimal=style.decimal, date_order=style.date_order)
             "".join([*(style.gaps or ()), *style.columns, *style.unused, *style.units.values()])
         except (TypeError, AttributeError, TreewiseError):
