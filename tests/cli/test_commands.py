@@ -85,6 +85,15 @@ def test_exported_sql_predicts(cli, model, penguins):
     assert [answer for (answer,) in answers] == [row["prediction"] for row in rows]
 
 
+def test_sql_takes_the_names_in_the_database(cli, refused, model):
+    sql = ("export", model, "--format", "sql", "--dialect")
+    query = cli(*sql, "postgres", "--leaf", "--case", "lower", "--column", "Flipper Length (mm)=Flipper").out
+    assert '"Flipper" ' in query
+    assert query.endswith('END AS "leaf"\nFROM "data"\n')
+    assert '(mm)=its_name"' in refused(*sql, "bigquery")
+    assert "NAME=ITS_NAME" in refused(*sql, "postgres", "--column", "flipper")
+
+
 def test_a_missing_extra_is_named(refused, model, monkeypatch):
     for name in [name for name in sys.modules if name.startswith(("onnx.", "treewise.export.onnx"))]:
         monkeypatch.delitem(sys.modules, name)

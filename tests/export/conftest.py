@@ -1,22 +1,46 @@
 import os
 from functools import partial
+from urllib.parse import urlsplit
 
-import psycopg
 import pytest
-from export.engines import RUNNERS, run_postgres
+from export.engines import RUNNERS, run_mysql, run_postgres
+
+SERVERS = {"postgres": run_postgres, "mysql": run_mysql}
+
+
+def _address(variable):
+    return os.environ.get(variable) or pytest.skip(f"set {variable} to test against that server")
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    if not (address := os.environ.get("TREEWISE_TEST_POSTGRES")):
-        pytest.skip("set TREEWISE_TEST_POSTGRES, or source .ci/postgres.sh, to test against PostgreSQL")
-    with psycopg.connect(address) as connection:
+    """.ci/postgres.sh starts a server and sets the variable."""
+    address = _address("TREEWISE_TEST_POSTGRES")
+    with pytest.importorskip("psycopg").connect(address) as connection:
         yield connection
 
 
-@pytest.fixture(params=[*RUNNERS, "postgres"])
+@pytest.fixture(scope="session")
+def mysql():
+    url = urlsplit(_address("TREEWISE_TEST_MYSQL"))
+    with pytest.importorskip("pymysql").connect(
+        host=url.hostname, port=url.port, user=url.username, password=url.password, database=url.path[1:]
+    ) as connection:
+        yield connection
+
+
+def _runner(request):
+    if request.param in SERVERS:
+        return partial(SERVERS[request.param], connection=request.getfixturevalue(request.param))
+    return RUNNERS[request.param]
+
+
+@pytest.fixture(params=[*RUNNERS, *SERVERS])
 def run(request):
     """Each way to execute an export."""
-    if request.param == "postgres":
-        return partial(run_postgres, connection=request.getfixturevalue("postgres"))
-    return RUNNERS[request.param]
+    return _runner(request)
+
+
+@pytest.fixture(params=["sqlite", "duckdb", *SERVERS])
+def run_sql(request):
+    return _runner(request)

@@ -5,7 +5,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing
-from datetime import date, datetime
+from datetime import date, time, timedelta
 
 import duckdb
 import numpy as np
@@ -18,53 +18,88 @@ from treewise.present.formats import export
 
 _SQL_TYPES = {
     pl.Float64: "DOUBLE PRECISION",
+    pl.Float32: "FLOAT4",
     pl.Int64: "BIGINT",
     pl.Boolean: "BOOLEAN",
     pl.Date: "DATE",
     pl.Datetime: "TIMESTAMP",
+    pl.Time: "TIME",
+    pl.Duration: "INTERVAL",
 }
+_MYSQL_TYPES = _SQL_TYPES | {pl.Datetime: "DATETIME(6)", pl.Time: "TIME(6)", pl.Duration: "TIME(6)"}
 
 
-def _create(table):
-    quoted = ['"' + name.replace('"', '""') + '"' for name in table.columns]
-    types = [_SQL_TYPES.get(dtype.base_type(), "TEXT") for dtype in table.dtypes]
-    return f"CREATE TEMPORARY TABLE t ({', '.join(map(' '.join, zip(quoted, types, strict=True)))})"
-
-
-def _query(connection, tree, dialect):
-    predictions = [
-        row[0]
-        for row in connection.execute(f"SELECT {export(tree, 'sql', dialect=dialect)} FROM t").fetchall()
+def _create(table, quote='"', types=_SQL_TYPES):
+    columns = [
+        f"{quote}{name.replace(quote, quote * 2)}{quote} {types.get(dtype.base_type(), 'TEXT')}"
+        + "TZ" * bool(getattr(dtype, "time_zone", None))
+        for name, dtype in table.schema.items()
     ]
+    return f"CREATE TEMPORARY TABLE t ({', '.join(columns)})"
+
+
+def _query(cursor, tree, dialect, leaves=False):
+    """With `leaves`, only each row's leaf."""
+
+    def fetch(query):
+        cursor.execute(query)
+        return cursor.fetchall()
+
+    if leaves:
+        return [row[-1] for row in fetch(export(tree, "sql", dialect=dialect, table="t", leaf=True))]
+    predictions = [row[0] for row in fetch(f"SELECT {export(tree, 'sql', dialect=dialect)} FROM t")]
     if tree.is_regression:
         return predictions, None
-    rows = connection.execute(export(tree, "sql", dialect=dialect, table="t", probabilities=True)).fetchall()
+    rows = fetch(export(tree, "sql", dialect=dialect, table="t", probabilities=True))
     assert [row[-len(tree.classes) - 1] for row in rows] == predictions
     return predictions, [row[-len(tree.classes) :] for row in rows]
 
 
-def run_sqlite(tree, table):
-    rows = [[cell.isoformat() if isinstance(cell, date) else cell for cell in row] for row in table.rows()]
+def _in_sqlite(cell):
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    return cell.isoformat() if isinstance(cell, date | time) else cell
+
+
+def run_sqlite(tree, table, **options):
+    rows = [[*map(_in_sqlite, row)] for row in table.rows()]
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute(_create(table))
         connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * table.width)})", rows)
-        return _query(connection, tree, "sqlite")
+        return _query(connection.cursor(), tree, "sqlite", **options)
 
 
-def run_duckdb(tree, table):
+def run_duckdb(tree, table, **options):
     with duckdb.connect(config={"threads": 1}) as connection:
+        connection.execute("SET TimeZone = 'Asia/Tokyo'")
         connection.from_arrow(table.to_arrow()).create("t")
-        return _query(connection, tree, "duckdb")
+        return _query(connection, tree, "duckdb", **options)
 
 
-def run_postgres(tree, table, connection):
-    with connection.transaction(force_rollback=True):
-        connection.execute(_create(table))
-        with connection.cursor().copy("COPY t FROM STDIN") as copy:
+def run_postgres(tree, table, connection, **options):
+    with connection.transaction(force_rollback=True), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL TIME ZONE 9")
+        cursor.execute(_create(table))
+        with cursor.copy("COPY t FROM STDIN") as copy:
             for row in table.rows():
                 copy.write_row(row)
-        predictions, probabilities = _query(connection, tree, "postgres")
-    return predictions, probabilities
+        return _query(cursor, tree, "postgres", **options)
+
+
+def _in_mysql(cell):
+    if isinstance(cell, timedelta):
+        seconds, fraction = divmod(abs(cell) // timedelta(microseconds=1), 10**6)
+        return f"{'-' * (cell.days < 0)}{seconds // 3600}:{seconds // 60 % 60}:{seconds % 60}.{fraction:06}"
+    return cell if cell == cell else None  # MySQL has no NaN
+
+
+def run_mysql(tree, table, connection, **options):
+    rows = [[*map(_in_mysql, row)] for row in table.rows()]
+    with connection.cursor() as cursor:
+        cursor.execute("DROP TEMPORARY TABLE IF EXISTS t")
+        cursor.execute(_create(table, "`", _MYSQL_TYPES))
+        cursor.executemany(f"INSERT INTO t VALUES ({', '.join(['%s'] * table.width)})", rows)
+        return _query(cursor, tree, "mysql", **options)
 
 
 def python_module(tree):
@@ -86,10 +121,11 @@ def run_onnx(tree, table):
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(data, options)
     missing_text = session.get_modelmeta().custom_metadata_map["missing_text"]
+    ticks = {pl.Time: 1000, pl.Duration: 10**6}
     feed = {
-        cells.name: (
-            cells.fill_null(missing_text) if cells.dtype == pl.String else cells.cast(pl.Float64)
-        ).to_numpy()
+        cells.name: cells.fill_null(missing_text).to_numpy()
+        if cells.dtype == pl.String
+        else cells.to_physical().cast(pl.Float64).to_numpy() / ticks.get(cells.dtype.base_type(), 1)
         for cells in table
     }
     predictions, *probabilities = session.run(None, feed)
@@ -100,7 +136,7 @@ _TEXT = r'(?:"(?:\\.|[^"\\])*"|[^"].*?)'
 _SET = rf"\{{{_TEXT}(?:, {_TEXT})*?\}}"
 _GAPS = rf"missing or not one of {_SET}|missing or unseen|missing"
 _CLAUSE = re.compile(
-    rf"(?:(?P<low>[-\d][-+.:e\d ]*) < )?(?P<name>{_TEXT}) "
+    rf"(?:(?P<low>[-\d][-+.:e\d days]*) < )?(?P<name>{_TEXT}) "
     rf"(?:(?P<sign><=|>|=|!=) (?P<value>{_TEXT})|is (?P<no>not )?one of (?P<set>{_SET})"
     rf"|is (?P<present>present)|is \(no value\)|is (?P<only>{_GAPS})(?: \(\S+%\))?)"
     rf"(?: \((?:or|\S+% if) (?P<gaps>{_GAPS})\))?(?: AND |$)"
@@ -121,13 +157,24 @@ def _shown(cell):
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
+def _duration(text):
+    sign, days, *clock = re.fullmatch(r"(-?)(?:(\d+) days? ?)?(?:(\d+):(\d+):(.+))?", text).groups("0")
+    hours, minutes, seconds = map(float, clock)
+    return timedelta(int(days), seconds, minutes=minutes, hours=hours) * (-1 if sign else 1)
+
+
+def _parser(cell):
+    """What reads a threshold for such a cell."""
+    return _duration if isinstance(cell, timedelta) else getattr(type(cell), "fromisoformat", float)
+
+
 def _read_clause(clause, column, cell, share):
     """How much of a cell passes, for a person who has only the words and the list of categories."""
     gaps = clause["gaps"] or clause["only"] or ""
     if cell is None or cell != cell:
         return share * bool(gaps)
     if not column.is_category:
-        parse = {"number": float, "date": date.fromisoformat, "datetime": datetime.fromisoformat}[column.kind]
+        parse = _parser(cell)
         if not clause["sign"]:
             return bool(clause["present"])
         cell = float(cell) if column.kind == "number" else cell
@@ -189,7 +236,7 @@ def _dict_key_takes(key, cell):
         return False
     if isinstance(key, str) and not isinstance(cell, str):
         sign, _, limit = key.partition(" ")
-        parse = type(cell).fromisoformat if isinstance(cell, date) else float
+        parse = _parser(cell)
         return key == "present" or (cell > parse(limit)) == (sign == ">")
     return cell in key if isinstance(key, tuple) else cell == key
 

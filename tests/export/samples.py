@@ -38,9 +38,17 @@ COLUMNS = (
     Column("v1", "category", (0.1, 0.1 + 0.2, 2.0)),
     Column("day", "date"),
     Column("when", "datetime"),
+    Column("leaf", "time"),
+    Column("wait", "duration"),
 )
 CLASSES = (("no", "yes"), (False, True), (-1, 0, 7), (0.5, 1.5, 2.5), tuple(sorted(AWKWARD[:9])), ())
-_DTYPES = {"number": pl.Float64, "date": pl.Date, "datetime": pl.Datetime("us")}
+_DTYPES = {
+    "number": pl.Float64,
+    "date": pl.Date,
+    "datetime": pl.Datetime("us"),
+    "time": pl.Time,
+    "duration": pl.Duration("us"),
+}
 _UNSEEN = {str: ["never seen", "o'brien", "x "], bool: [], int: [5], float: [0.3]}
 
 
@@ -52,6 +60,10 @@ def random_value(rng, column):
         return float(
             rng.choice([round(rng.normal(), 2), rng.normal(), rng.normal() * 10.0 ** rng.integers(-300, 300)])
         )
+    if column.kind == "time":
+        return float(rng.integers(1, 400) * rng.choice([6 * 10**7, 10**8 + 1]))
+    if column.kind == "duration":
+        return float(rng.integers(-400, 400) * rng.choice([10**6, 5 * 10**9 + 1]) / 1e6)
     return float(rng.integers(-400, 400) * (1 if column.kind == "date" else rng.choice([10**6, 10**11 + 1])))
 
 
@@ -147,6 +159,8 @@ def probe_rows(tree, seed=0, rows=150):
                 *np.concatenate([cuts, np.nextafter(cuts, -np.inf), np.nextafter(cuts, np.inf)]).tolist(),
                 np.nan,
             ]
+        elif column.kind == "duration":
+            pool = [column.decode(cut + step) for cut in cuts for step in (-1e-6, 0, 1e-6)]
         else:
             pool = [column.decode(cut + step) for cut in np.floor(cuts) for step in (-1, 0, 1)]
         picks = rng.integers(len(pool), size=rows)

@@ -3,8 +3,10 @@
 import ast
 import html
 import re
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, time, timedelta, timezone
+from decimal import Decimal
 
+import numpy as np
 import onnx
 import pandas as pd
 import pytest
@@ -50,6 +52,31 @@ def test_python_takes_values_of_other_types_as_predict_does(position, values):
         predict({"misspelt": 1})
 
 
+@pytest.mark.parametrize("as_category", [False, True])
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.cut(np.arange(12), 6),
+        pd.to_timedelta(np.arange(-6, 6) * 1.5, "h"),
+        pd.to_timedelta(np.arange(12) * 700, "ns"),
+        [time(hour, 30) for hour in range(12)],
+        pd.period_range("2020-01", periods=12, freq="M"),
+        pd.period_range("2020-01", periods=12, freq="W"),
+        pd.period_range("2020-01", periods=12, freq="h"),
+        pd.date_range("2020-01-01", periods=12, freq="12h"),
+        pd.date_range("2020-01-01", periods=12, freq="12h", tz="Asia/Tokyo"),
+        [Decimal(count) / 10 for count in range(12)],
+    ],
+)
+def test_python_takes_pandas_values_as_predict_does(values, as_category):
+    table = pd.DataFrame({"x": values}).reindex(range(13))
+    model = tw.TreeRegressor("cart", categorical_features="all" if as_category else None)
+    model.fit(table, np.arange(13.0))
+    assert model.get_n_leaves() > 6
+    predict = python_module(model.tree_)["predict"]
+    assert [*map(predict, table.to_dict("records"))] == model.predict(table).tolist()
+
+
 def test_python_imports_with_thousands_of_branches():
     table = pd.DataFrame({"code": [f"c{row}" for row in range(4000)]})
     model = tw.TreeClassifier(algorithm="id3").fit(table, [row % 3 for row in range(4000)])
@@ -81,10 +108,37 @@ def test_the_dict_refuses_what_it_cannot_say():
 
 
 def test_mermaid_labels_hold_no_markup():
-    for name in (*AWKWARD, "$$x$$", "`*a*`", "%%{init}%%", "fa:fa-car", "#60;"):
+    for name in (
+        *AWKWARD,
+        "$$x$$",
+        "`*a*`",
+        "%%{init}%%",
+        "fa:fa-car",
+        "#60;",
+        "direction TB",
+        "direction\xa0LR",
+    ):
         label = re.search(r'n0\["(.*?)<br/>', export(random_tree(0, columns=(Column(name),)), "mermaid"))[1]
-        assert not re.search(r'["<>`*$\\{:&]|%%', label)
+        assert not re.search(r'["<>`*$\\{:&]|%%|direction\s', label)
         assert html.unescape(label.replace("#", "&#")) == wording.name_text(name)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        (Column("x"),),
+        (Column("😀" * 200),),
+        (Column("x", "category", tuple(f"{n:040}" for n in range(400))),),
+    ],
+)
+def test_mermaid_folds_what_it_could_not_draw(columns):
+    tree = random_tree(0, splits=300 if len(columns[0].categories) == 0 else 20, columns=columns)
+    chart = export(tree, "mermaid")
+    assert 0 < chart.count("-->") <= 500
+    assert len(chart.encode("utf-16-le")) // 2 < 50_000
+    assert "not shown" in chart or " more" in chart
+    with pytest.raises(TreewiseError, match="Mermaid draws at most"):
+        export(tree, "mermaid", max_depth=tree.max_depth, max_listed=400)
 
 
 def test_onnx_has_an_input_for_each_column():

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from treewise.errors import TreewiseError
 from treewise.export import DIALECTS
-from treewise.export.sql_dialects import Syntax, chain
+from treewise.export.sql.syntax import Syntax, chain
 from treewise.learn import training as train
 from treewise.learn.parameters import Settings
 from treewise.present.formats import export
@@ -29,17 +29,22 @@ def sqlite():
 def test_every_dialect_parses_as_one_query_on_the_right_columns(dialect, blend):
     columns = (Column('a "b" [c]'), COLUMNS[3], *COLUMNS[5:])
     tree = random_tree(1, classes=("a'", "b\\", "c"), blend=blend, splits=10, columns=columns)
-    (query,) = sqlglot.parse(export(tree, "sql", dialect=dialect, table="s.t", probabilities=True), dialect)
+    added = {
+        "probabilities": True,
+        "leaf": True,
+        "columns": {'a "b" [c]': "a"} if dialect == "bigquery" else {},
+    }
+    (query,) = sqlglot.parse(export(tree, "sql", dialect=dialect, table="s.t", **added), dialect)
     named = {column.name for column in query.find_all(exp.Column) if column.this.quoted}
-    assert set() < named <= set(tree.schema.names)
-    assert len(query.expressions) == 5
+    assert set() < named <= {"a", *tree.schema.names}
+    assert len(query.expressions) == 6
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_text_stays_text(dialect):
     for text in AWKWARD:
         if dialect not in {"a\\\nb": "tsql", "${x}": "spark"}.get(text, ""):
-            assert sqlglot.parse_one(Syntax(dialect).literal(text), dialect).name == text
+            assert sqlglot.parse_one(Syntax(dialect, {}).literal(text), dialect).name == text
 
 
 def test_case_is_not_nested():
@@ -51,14 +56,14 @@ def test_case_is_not_nested():
     ("dialect", "exact"), [("mysql", "AS BINARY) = 'a'"), ("tsql", "COLLATE Latin1_General_100_BIN2 = N'a.'")]
 )
 def test_default_collations_are_overridden(dialect, exact):
-    assert Syntax(dialect).among(Column("x", "category", ("a",)), [0]).endswith(exact)
+    assert Syntax(dialect, {"x": "x"}).among(Column("x", "category", ("a",)), [0]).endswith(exact)
 
 
 def test_sqlite_reads_every_number_back_exactly(sqlite):
     rng = np.random.default_rng(0)
     values = rng.normal(size=3000) * 10.0 ** rng.integers(-30, 30, 3000)
     for value in [*values.tolist(), 0.0, 5e-324, 2.0**-30, -np.finfo(float).max.item()]:
-        assert sqlite.execute(f"SELECT {Syntax('sqlite').number(value)}").fetchone() == (value,)
+        assert sqlite.execute(f"SELECT {Syntax('sqlite', {}).number(value)}").fetchone() == (value,)
 
 
 def test_an_absent_column_is_an_error_in_sqlite(sqlite):
@@ -100,6 +105,12 @@ def test_more_classes_than_a_function_takes_arguments():
         ((Column("x"),), {"dialekt": "sqlite"}, "no option 'dialekt'"),
         ((Column("x"), Column("X")), {}, "differs only in case"),
         ((Column("a`b"),), {"dialect": "bigquery"}, "cannot be a name in bigquery"),
+        ((Column("mass (g)"),), {"dialect": "bigquery"}, r"columns=\{'mass \(g\)': 'its_name'"),
+        ((Column("é" * 32 + "a"), Column("é" * 32 + "b")), {"dialect": "postgres"}, "first 63 bytes"),
+        ((Column("x"), Column("y")), {"columns": {"x": "y"}}, "has the same name"),
+        ((Column("mass"),), {"columns": {"mas": "m"}}, "Did you mean 'mass'"),
+        ((Column("x"),), {"columns": ["x"]}, "must map"),
+        ((Column("x"),), {"case": "title"}, "'lower' or 'upper'"),
         ((Column("x", "category", ("\0a", "\0b")),), {}, "NUL"),
     ],
 )

@@ -1,7 +1,7 @@
 """`treewise export`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -23,6 +23,9 @@ def export(
     dialect: Annotated[str | None, Parameter(choices=DIALECTS)] = None,
     table: str | None = None,
     probabilities: Annotated[bool | None, Parameter(alias="--proba")] = None,
+    leaf: bool | None = None,
+    column: Annotated[list[str] | None, Parameter(negative="")] = None,
+    case: Literal["lower", "upper"] | None = None,
     max_depth: Whole | None = None,
     max_listed: Whole | None = None,
     gaps: bool | None = None,
@@ -40,6 +43,12 @@ def export(
         For sql: write a whole query on this table, in place of one expression.
     probabilities
         For sql: write a whole query that also gives each class's probability.
+    leaf
+        For sql: write a whole query that also gives each row's leaf number.
+    column
+        For sql: what your table calls a column, as NAME=ITS_NAME. Repeat it for more.
+    case
+        For sql: the case of the names in your database. PostgreSQL's are lower unless made in quotes.
     max_depth
         For text, dot and mermaid: the levels to show.
     max_listed
@@ -54,6 +63,9 @@ def export(
         "dialect": dialect,
         "table": table,
         "probabilities": probabilities,
+        "leaf": leaf,
+        "columns": column and dict(map(_name_pair, column)),
+        "case": case,
         "max_depth": max_depth,
         "max_listed": max_listed,
         "gaps": gaps,
@@ -66,3 +78,10 @@ def export(
     else:
         write_output(out, content)
         terminal.wrote(out)
+
+
+def _name_pair(text: str) -> tuple[str, str]:
+    name, equals, stored = text.rpartition("=")
+    if not equals:
+        raise TreewiseError(f"--column takes NAME=ITS_NAME, not {text!r}.")
+    return name, stored

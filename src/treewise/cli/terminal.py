@@ -37,7 +37,7 @@ _ASCII = {
 }
 _LINES_AT_ONCE = 1000
 # Keywords outside the parameter table whose flags are other words. A caller may rename cv: see `renamed`.
-_FLAGS = {"sample_weight": "--weight", "X_val": "--validation", "cv": "--cv"}
+_FLAGS = {"sample_weight": "--weight", "X_val": "--validation", "cv": "--cv", "columns": "--column"}
 _BARE = re.compile(r"[\w.,:/=+-]+")  # what a shell takes without quotes
 
 
@@ -94,6 +94,8 @@ def _as_flag(keyword: str, values: tuple[object, ...]) -> str:
     if values[0] is False:
         return f"--no-{name}"
     items = values[0] if isinstance(values[0], list | tuple) else values
+    if isinstance(values[0], dict):
+        items = [f"{key}={value}" for key, value in values[0].items()]
     texts = map(str, [",".join(map(str, items))] if keyword == "names" else items)
     return " ".join(f"--{name} {text}" if _BARE.fullmatch(text) else f'--{name} "{text}"' for text in texts)
 

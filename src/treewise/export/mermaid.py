@@ -2,19 +2,43 @@
 
 import re
 
+from treewise.errors import TreewiseError
 from treewise.export.outline import branches, check_limits
 from treewise.export.text import folded, support, tree_notes
+from treewise.keywords import option
 from treewise.tree import wording
 from treewise.tree.nodes import Tree
 
-# Mermaid reads markup, Markdown, maths and directives inside a label, but takes "#60;" as a character.
-_ACTIVE = re.compile(r"[^\w \u0080-\U0010ffff(),.=?!'/%-]|_|(?<=%)%|^-")
+# Mermaid reads markup, Markdown, maths and statements inside a label, but takes "#60;" as a character.
+_ACTIVE = re.compile(r"[^\w \u0080-\U0010ffff(),.=?!'/%-]|_|(?<=%)%|^-|(?<=direction)\s")
+# Mermaid draws nothing beyond these, and a chart cannot raise them.
+_MOST_EDGES, _MOST_CHARACTERS = 500, 50_000
+_TOO_LARGE = f"Mermaid draws at most {_MOST_EDGES} branches and {_MOST_CHARACTERS:,} characters."
+# How many categories a branch names when the whole lists do not fit.
+_FEW_LISTED = 10
 
 
 def to_mermaid(tree: Tree, *, max_depth: int | None = None, max_listed: int | None = None) -> str:
-    """The tree down to `max_depth`, naming at most `max_listed` categories on a branch."""
-    check_limits(max_depth, max_listed)
+    """The tree down to `max_depth`, naming at most `max_listed` categories on a branch.
 
+    A limit that is not given is as high as Mermaid can draw.
+    """
+    check_limits(max_depth, max_listed)
+    wanted = tree.max_depth if max_depth is None else min(max_depth, tree.max_depth)
+    for depth in range(wanted, -1, -1):
+        if tree.levels[depth].stop - 1 > _MOST_EDGES:
+            continue
+        for listed in (max_listed, max_listed or _FEW_LISTED):
+            chart = _chart(tree, depth, listed)
+            if len(chart.encode("utf-16-le")) // 2 >= _MOST_CHARACTERS:  # as JavaScript counts
+                continue
+            if depth == wanted or max_depth is None:
+                return chart
+            raise TreewiseError(f"{_TOO_LARGE} Use {option('max_depth', depth)}, or the dot format.")
+    raise TreewiseError(f"{_TOO_LARGE} Use the dot format.")
+
+
+def _chart(tree: Tree, max_depth: int, max_listed: int | None) -> str:
     def box(node: int) -> str:
         if tree.is_leaf(node):
             return f"n{node}([{_label(wording.prediction_text(tree, node), support(tree, node))}])"

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from treewise.errors import TreewiseError
 from treewise.export.outline import branches
+from treewise.keywords import option
 from treewise.tree import wording
 from treewise.tree.conditions import Condition, Interval, branch_conditions
 from treewise.tree.nodes import BLEND, Split, Tree
@@ -25,7 +26,7 @@ def to_dict(tree: Tree, *, gaps: bool = False) -> str:
     if gaps and tree.blends:
         raise TreewiseError(
             "This tree sends a gap down every branch and averages the results, which a dict of labels cannot "
-            "do. Use the python format, or leave out `gaps` for a dict of the rows that have none."
+            f"do. Use the python format, or leave out {option('gaps')} for a dict of the rows that have none."
         )
     lines: list[str] = []
     open_splits: list[int] = []

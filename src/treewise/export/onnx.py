@@ -21,6 +21,8 @@ _INPUT_NOTES = {
     "category": "NaN where missing",
     "date": "days since 1970-01-01; NaN where missing",
     "datetime": "microseconds since 1970-01-01 UTC; NaN where missing",
+    "time": "microseconds since midnight; NaN where missing",
+    "duration": "seconds; NaN where missing",
 }
 
 
@@ -34,21 +36,17 @@ def to_onnx(tree: Tree) -> bytes:
     counted = Column(columns[0].name, "category" if columns[0].is_text else "number")
     read = [columns[used] for used in tree.used_features] or [counted]
     cells = graph.op("Concat", *(_encoded(graph, column) for column in read), axis=1)
-    if tree.blends:
-        values = _blended_values(graph, tree, cells)
-        label = None if tree.is_regression else _decide(graph, tree, values)
-    else:
-        leaf = _leaves(graph, tree, cells)
-        values = graph.op("Gather", tree.value, leaf)
-        label = None if tree.is_regression else graph.op("Gather", tree.label, leaf)
-    if label is None:
-        outputs = [graph.output("prediction", graph.op("Squeeze", values, [1]), DOUBLE, ["rows"])]
-    else:
+    leaf = None if tree.blends else _leaves(graph, tree, cells)
+    values = graph.op("Gather", tree.value, leaf) if leaf else _blended_values(graph, tree, cells)
+    if tree.classes:
+        label = graph.op("Gather", tree.label, leaf) if leaf else _decide(graph, tree, values)
         classes = _as_array(tree.classes, "class labels")
         outputs = [
             graph.output("prediction", graph.op("Gather", classes, label), tensor_type(classes), ["rows"]),
             graph.output("probabilities", values, DOUBLE, ["rows", len(classes)]),
         ]
+    else:
+        outputs = [graph.output("prediction", graph.op("Squeeze", values, [1]), DOUBLE, ["rows"])]
     inputs = [
         helper.make_tensor_value_info(column.name, STRING, ["rows"], f"{missing_text!r} where missing")
         if column.is_text

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from treewise.export import python_parts as parts
-from treewise.export.outline import Branch, sections
+from treewise.export.outline import Edge, sections
 from treewise.table.schema import Column
 from treewise.tree import wording
 from treewise.tree.conditions import Among, Condition
@@ -16,6 +16,8 @@ from treewise.tree.nodes import TIE, Tree
 _LEVELS = 16
 # Each `elif` nests too. Every branch returns, so a plain `if` does as well in a wide split.
 _MOST_ELIFS = 12
+# The kinds that are compared as objects of the datetime module.
+_CALENDAR_KINDS = {"date", "datetime", "time"}
 
 
 def to_python(tree: Tree) -> str:
@@ -23,12 +25,15 @@ def to_python(tree: Tree) -> str:
     columns = [tree.schema.columns[feature] for feature in tree.used_features]
     kinds = {column.kind for column in columns}
     head = [parts.DOCSTRING]
-    if kinds & {"date", "datetime"}:
+    if kinds & _CALENDAR_KINDS:
         head.append("import datetime")
     constants = [f"TARGET = {tree.target.name!r}"]
-    if not tree.is_regression:
+    if tree.classes:
         constants.append(f"CLASSES = {tree.classes!r}")
-    head.append("\n".join([*constants, *_scoring(tree)]))
+    if tree.classes and tree.blends:
+        costs = None if tree.costs is None else (tree.costs / tree.costs.max()).T.tolist()
+        constants += f"COSTS = {costs!r}  # of predicting each class, by true class", f"TIE = {TIE!r}"
+    head.append("\n".join(constants))
     readers = "".join(f"        {column.name!r}: {_reader(column)},\n" for column in columns)
     blocks = [
         "\n\n".join(head),
@@ -40,29 +45,21 @@ def to_python(tree: Tree) -> str:
         parts.BLENDED_LEAVES if tree.blends else parts.LEAF,
         f"def _read(row):\n    return {{\n{readers}    }}",
         parts.IS_GAP,
-        *(parts.READERS[kind] for kind in sorted(kinds | ({"datetime"} if "date" in kinds else set()))),
+        *dict.fromkeys(function for kind in sorted(kinds) for function in parts.READERS[kind][1]),
     ]
     if listed := [f"    {c.name!r}: {_set(c, range(len(c.categories)))}," for c in columns if c.is_category]:
         blocks.append("\n".join(["CATEGORIES = {", *listed, "}"]))
-    if not tree.is_regression:
+    if tree.classes:
         blocks.append("\n".join(["PROBABILITIES = {  # by leaf", *_probabilities(tree), "}"]))
     return "\n\n\n".join(blocks) + "\n"
 
 
-def _scoring(tree: Tree) -> list[str]:
-    """The constants with which a blended row's class is chosen."""
-    if tree.is_regression or not tree.blends:
-        return []
-    costs = None if tree.costs is None else (tree.costs / tree.costs.max()).T.tolist()
-    return [f"COSTS = {costs!r}  # of predicting each class, by true class", f"TIE = {TIE!r}"]
-
-
 def _reader(column: Column) -> str:
     known = f", CATEGORIES[{column.name!r}]" if column.is_category else ""
-    return f"_{column.kind}(row[{column.name!r}]{known})"
+    return f"{parts.READERS[column.kind][0]}(row[{column.name!r}]{known})"
 
 
-def _function(tree: Tree, top: int, section: list[Branch]) -> str:
+def _function(tree: Tree, top: int, section: list[Edge]) -> str:
     name = f"_node_{top}" if top else "_tree"
     if tree.blends:
         return "\n".join([f"def {name}(x, part0):", *_blending_lines(tree, section)])
@@ -70,7 +67,7 @@ def _function(tree: Tree, top: int, section: list[Branch]) -> str:
     return "\n".join([f"def {name}(x):", *lines])
 
 
-def _plain_lines(tree: Tree, section: list[Branch]) -> Iterator[str]:
+def _plain_lines(tree: Tree, section: list[Edge]) -> Iterator[str]:
     previous_level = 0
     for node, condition, level, is_last in section:
         indent, is_first = "    " * level, level > previous_level
@@ -84,7 +81,7 @@ def _plain_lines(tree: Tree, section: list[Branch]) -> Iterator[str]:
         previous_level = level
 
 
-def _blending_lines(tree: Tree, section: list[Branch]) -> Iterator[str]:
+def _blending_lines(tree: Tree, section: list[Edge]) -> Iterator[str]:
     previous_level = 0
     for node, condition, level, _ in section:
         indent = "    " * level
@@ -100,9 +97,8 @@ def _blending_lines(tree: Tree, section: list[Branch]) -> Iterator[str]:
 def _outcome(tree: Tree, node: int) -> str:
     if not tree.is_leaf(node):
         return f"_node_{node}"
-    if tree.is_regression:
-        return repr(tree.prediction(node))
-    return f"({tree.prediction(node)!r}, PROBABILITIES[{node}])"
+    prediction = repr(tree.prediction(node))
+    return f"({prediction}, PROBABILITIES[{node}])" if tree.classes else prediction
 
 
 def _probabilities(tree: Tree) -> Iterator[str]:
@@ -124,8 +120,9 @@ def _test(condition: Condition) -> str:
     if condition.low == -inf and condition.high == inf:
         return f"not {_gap_test(condition)}"
     sign, end = (">", condition.low) if condition.high == inf else ("<=", condition.high)
-    test = f"{cell} {sign} {column.decode(end)!r}"
-    return test if column.kind == "number" else f"{cell} is not None and {test}"
+    if column.kind in _CALENDAR_KINDS:
+        return f"{cell} is not None and {cell} {sign} {column.decode(end)!r}"
+    return f"{cell} {sign} {end!r}"
 
 
 def _gap_test(condition: Condition) -> str:

@@ -5,6 +5,7 @@ DOCSTRING = '''\
 
 `predict(row)` takes a dict from column name to value, with a key for each column that the tree
 tests. None or NaN is a missing value, and a category that training never saw counts as one too.
+A duration is compared in seconds.
 """'''
 
 # By task, and by whether the tree blends.
@@ -66,23 +67,32 @@ IS_GAP = """\
 def _is_gap(value):
     return value is None or type(value).__name__ == "NAType" or value != value"""
 
-READERS = {
-    "number": '''\
+_NUMBER = '''\
 def _number(value):
-    """A gap becomes NaN, which fails every comparison."""
-    return float("nan" if _is_gap(value) else value)''',
-    "category": '''\
+    """A duration becomes its seconds. A gap becomes NaN, which fails every comparison."""
+    if _is_gap(value):
+        return float("nan")
+    if type(value).__name__ == "timedelta64":
+        return float(value / type(value)(1, "s"))
+    return value / type(value)(seconds=1) if hasattr(value, "total_seconds") else float(value)'''
+
+_CATEGORY = '''\
 def _category(value, known):
     """The known category that a value stands for, or None. 1, 1.0 and "1" are the same value."""
     if _is_gap(value):
         return None
-    if hasattr(value, "isoformat"):
-        value = str(value)
     if value in known:
         return value
-    others = [other for other in known if isinstance(other, str) != isinstance(value, str)]
-    same = [other for other in others if _untyped(other) == _untyped(value)]
-    return same[0] if len(same) == 1 else None
+    if hasattr(value, "total_seconds") or hasattr(value, "__float__"):
+        value = int(value) if hasattr(value, "__index__") else _number(value)
+        same = [other for other in known if _untyped(other) == value]
+    elif hasattr(value, "isoformat"):
+        same = [other for other in known if _short_time(other) == _short_time(value)]
+    elif isinstance(value, str):
+        same = [other for other in known if not isinstance(other, str) and other == _untyped(value)]
+    else:  # such as a pandas interval or period
+        same = known & {value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)}
+    return min(same) if len(same) == 1 else None
 
 
 def _untyped(value):
@@ -93,16 +103,40 @@ def _untyped(value):
             return parse(value)
         except ValueError:
             pass
-    return {"true": True, "false": False}.get(value.lower(), value)''',
-    "date": """\
-def _date(value):
-    moment = _datetime(value)
-    return moment and moment.date()""",
-    "datetime": '''\
+    return {"true": True, "false": False}.get(value.lower(), value)
+
+
+def _short_time(value):
+    """A date is the same as its midnight, and 9:30 as 09:30:00."""
+    if getattr(value, "tzinfo", None) and hasattr(value, "date"):
+        value = value.replace(tzinfo=None) - value.utcoffset()
+    text = str(value).removesuffix(" 00:00:00")
+    return (text.removesuffix(":00") if text.count(":") == 2 else text).removeprefix("0")'''
+
+_DATETIME = '''\
 def _datetime(value):
-    """A date, a datetime or ISO text, as a datetime in UTC without a time zone."""
+    """A date, a datetime, a pandas period's start or ISO text, as a datetime in UTC without a time zone."""
     if _is_gap(value):
         return None
-    moment = datetime.datetime.fromisoformat(str(value))
-    return moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())''',
+    text = str(getattr(value, "start_time", value))
+    moment = datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
+    return moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())'''
+
+_DATE = """\
+def _date(value):
+    moment = _datetime(value)
+    return moment and moment.date()"""
+
+_TIME = """\
+def _time(value):
+    return None if _is_gap(value) else _datetime(f"2000-01-01 {value}").time()"""
+
+# For each kind of column, the name of the function that reads it, and all the functions that takes.
+READERS = {
+    "number": ("_number", [_NUMBER]),
+    "duration": ("_number", [_NUMBER]),
+    "category": ("_category", [_CATEGORY, _NUMBER]),
+    "date": ("_date", [_DATE, _DATETIME]),
+    "datetime": ("_datetime", [_DATETIME]),
+    "time": ("_time", [_TIME, _DATETIME]),
 }

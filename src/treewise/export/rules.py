@@ -52,7 +52,7 @@ def rules(model: Any) -> Iterator[Rule]:
             float(tree.rows[leaf]),
             weight,
             support=weight / float(tree.weight[0]),
-            confidence=confidence(tree, leaf) if weight and not tree.is_regression else None,
+            confidence=confidence(tree, leaf) if weight and tree.classes else None,
         )
 
 
@@ -87,7 +87,7 @@ def rules_table(model: Any) -> "pl.DataFrame":
     if tree.is_weighted:
         columns["weight"] = tree.weight[leaves]
     columns["support"] = [rule.support for rule in found]
-    if not tree.is_regression:
+    if tree.classes:
         columns["confidence"] = pl.Series([rule.confidence for rule in found], dtype=pl.Float64)
         columns |= dict(zip(probability_names(tree), tree.value[leaves].T, strict=True))
     if tree.blends:

@@ -5,6 +5,7 @@ from inspect import signature
 from typing import Any
 
 from treewise.errors import TreewiseError, suggestion
+from treewise.keywords import option
 from treewise.tree.model import tree_of
 
 # Each writer loads on first use, since some need a heavy library.
@@ -25,8 +26,8 @@ FORMATS = tuple(_WRITERS)
 def export(tree: Any, format: str, **options: Any) -> str | bytes:
     """The tree, model or fitted estimator in one of FORMATS: bytes for "onnx", otherwise text.
 
-    Options: `max_depth` and `max_listed` for "text" and "mermaid"; `dialect`, `table` and
-    `probabilities` for "sql"; `gaps` for "dict".
+    Options: `max_depth` and `max_listed` for "text" and "mermaid"; `dialect`, `table`,
+    `probabilities`, `leaf`, `columns` and `case` for "sql"; `gaps` for "dict".
     """
     if format not in FORMATS:
         raise TreewiseError(
@@ -36,9 +37,9 @@ def export(tree: Any, format: str, **options: Any) -> str | bytes:
     module, function = _WRITERS[format]
     write = getattr(import_module(f"treewise.{module}"), function)
     accepted = list(signature(write).parameters)[1:]
-    for option in options:
-        if option not in accepted:
-            choices = f"Its options are {', '.join(accepted)}." if accepted else "It takes none."
-            raise TreewiseError(f"The {format} format has no option {option!r}. {choices}")
+    for name in options:
+        if name not in accepted:
+            choices = f"Its options are {', '.join(map(option, accepted))}." if accepted else "It takes none."
+            raise TreewiseError(f"The {format} format has no option {option(name)!r}. {choices}")
     written: str | bytes = write(tree_of(tree), **options)
     return written

@@ -11,7 +11,7 @@ from treewise.tree.nodes import BLEND, Split, Tree
 
 @dataclass(frozen=True)
 class Interval:
-    """`low < x <= high` on a number or a date, in encoded units. An infinite end is no bound.
+    """`low < x <= high` on a number, date or time, in encoded units. An infinite end is no bound.
 
     With `low >= high` no value passes, which leaves "is missing".
     """
@@ -67,8 +67,8 @@ def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     ]
     if split in (Split.THRESHOLD, Split.PRESENCE):
         cut = float(tree.threshold[node]) if split == Split.THRESHOLD else inf
-        if column.kind != "number" and cut < inf:
-            cut = float(floor(cut))  # encoded dates are whole, so this is the same test, on a real date
+        if column.kind in ("date", "datetime", "time") and cut < inf:
+            cut = float(floor(cut))  # these are encoded whole, so this is the same test, on a real date
         return [
             Interval(feature, column, -inf, cut, shares[0], seen),
             Interval(feature, column, cut, inf, shares[1], seen),

@@ -17,6 +17,8 @@ from treewise.tree.loss import Loss
 BLEND = -1
 # Class scores this close are tied, so a prediction does not depend on the order of a sum.
 TIE = 1e-9
+# A blended row's shares in its leaves are compared in this many steps, for the same reason.
+SHARE_STEPS = 2**30
 
 
 class Split(IntEnum):

@@ -12,7 +12,7 @@ from treewise.table.encode import Features, encode
 from treewise.table.frames import is_dask
 from treewise.table.remote import RemoteFeatures, RemoteTable, cluster_module
 from treewise.tree import routing
-from treewise.tree.nodes import Split, Tree
+from treewise.tree.nodes import SHARE_STEPS, Split, Tree
 
 # Rows that are not already one float64 block are converted this many cells at a time, to stay in cache.
 _CHUNK_CELLS = 2**17
@@ -65,7 +65,7 @@ def apply(tree: Tree, features: Features, n_jobs: int | None = None) -> Ints:
     """Each row's leaf; for a blended row, the leaf that gets most of it."""
     reached = stops(tree, features, n_jobs)
     for row, leaf, share in _spread(tree, features, reached):
-        order = np.lexsort((-share, row))
+        order = np.lexsort((-np.rint(share * SHARE_STEPS), row))
         largest = order[_starts(row)]
         reached[row[largest]] = leaf[largest]
     return reached

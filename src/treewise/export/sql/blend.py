@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from treewise.arrays import Floats
+from treewise.errors import TreewiseError
 from treewise.export.outline import paths
-from treewise.export.sql_dialects import Syntax, chain
+from treewise.export.sql.syntax import Syntax, chain
 from treewise.tree.conditions import Among, Condition, Interval, branch_conditions
-from treewise.tree.nodes import TIE, Tree
+from treewise.tree.nodes import SHARE_STEPS, TIE, Tree
 
 # A subtree this low is written in nested brackets, as `share * (subtree)`. SQLite parses few more.
 _NESTED_LEVELS = 5
@@ -32,11 +33,9 @@ class Blend:
             if not node or height[node] > _NESTED_LEVELS
         }
 
-    def prediction(self) -> str:
+    def label(self) -> str:
         """As `Tree.decide`: the first class whose score is within TIE of the best."""
         tree, syntax = self._tree, self._syntax
-        if tree.is_regression:
-            return self.average(tree.value[:, 0])
         labels, scores = [*map(syntax.literal, tree.classes)], tree.class_scores(tree.value)
         if len(labels) == 1:
             return labels[0]
@@ -44,16 +43,16 @@ class Blend:
             lead = self._sum(scores[:, 1] - scores[:, 0])
             return f"CASE WHEN {lead} > {syntax.number(TIE)}\nTHEN {labels[1]} ELSE {labels[0]} END"
         sums = [*map(self._sum, scores.T)]
-        if syntax.quirks.let is None:
+        if syntax.dialect.let is None:
             return self._best(sums, labels)
-        binding, use = syntax.quirks.let_score
-        return syntax.quirks.let.format(
+        binding, use = syntax.dialect.let_score
+        return syntax.dialect.let.format(
             body=self._best([use.format(position) for position in range(len(sums))], labels),
             scores=",\n".join(binding.format(*entry) for entry in enumerate(sums)),
         )
 
     def _best(self, scores: Sequence[str], labels: Sequence[str]) -> str:
-        lines, greatest = ["CASE"], f"{self._syntax.quirks.greatest}("
+        lines, greatest = ["CASE"], f"{self._syntax.dialect.greatest}("
         for position, label in enumerate(labels[:-1]):
             later = scores[position + 1 :]
             best = f"{greatest}{chain(later, ', ', greatest)})" if len(later) > 1 else later[0]
@@ -64,7 +63,25 @@ class Blend:
         """The entries of `values` for the row's leaves, each times the row's share in it."""
         total = self._sum(values)
         # PostgreSQL sums these in NUMERIC, which cannot underflow, but refuses to turn 1e-400 into a float.
-        return self._syntax.as_double(f"ROUND({total}, 320)" if self._syntax.dialect == "postgres" else total)
+        return self._syntax.as_double(f"ROUND({total}, 320)" if self._syntax.engine == "postgres" else total)
+
+    def leaf(self) -> str:
+        """As `apply`: the leaf that gets most of the row; among equals, the first in reading order.
+
+        Each leaf has a whole number whose high digits are its share, then its place, then its number.
+        """
+        tree, dialect = self._tree, self._syntax.dialect
+        keys: list[str] = []
+        for node, conditions in paths(tree):
+            if tree.is_leaf(node):
+                share = chain([*map(self._factor, conditions)], " * ")
+                steps = f"CAST(ROUND({share} * {SHARE_STEPS}, 0) AS {dialect.integer})"
+                place = tree.n_leaves - 1 - len(keys)
+                keys.append(f"\n  ({steps} * {tree.n_leaves} + {place}) * {tree.n_nodes} + {node}")
+        if tree.n_leaves * tree.n_nodes * (SHARE_STEPS + 1) >= 2**63:
+            raise TreewiseError("This tree blends too many leaves for SQL to say which gets most of a row.")
+        greatest = f"{dialect.greatest}("
+        return dialect.remainder.format(f"{greatest}{chain(keys, ',', greatest)})", tree.n_nodes)
 
     def _sum(self, values: Floats) -> str:
         tree, terms = self._tree, []
