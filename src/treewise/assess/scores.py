@@ -14,6 +14,7 @@ from treewise.table.labels import encode_target, encode_weights
 from treewise.table.schema import Target, Task, Value, show_value
 from treewise.tree.model import Model
 from treewise.tree.predict import features_for, predict_encoded
+from treewise.tree.wording import class_title
 from treewise.words import plural
 
 Method = Literal["holdout", "test-file", "cv", "training", "given"]
@@ -169,7 +170,7 @@ def _padded(costs: Floats, size: int) -> Floats:
 
 
 def _always(target: Target, guessed: Array, quality: str) -> str:
-    label = f"{show_value(target.classes[guessed[0]])}, " if (guessed == guessed[0]).all() else ""
+    label = f"{class_title(target, target.classes[guessed[0]])}, " if (guessed == guessed[0]).all() else ""
     return f"always {label}the {quality}"
 
 

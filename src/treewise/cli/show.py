@@ -1,14 +1,16 @@
 """`treewise show`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from treewise.cli import terminal
-from treewise.cli.options import ModelFile, Whole
+from treewise.cli.options import ModelFile, Names, Whole
 from treewise.errors import TreewiseError
+from treewise.keywords import renamed
 from treewise.output import check_outputs, write_output
+from treewise.table.schema import show_value
 from treewise.tree.modelfile import load_model
 from treewise.tree.nodes import Tree
 from treewise.workflow import summary
@@ -21,6 +23,9 @@ def show(
     out: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     max_depth: Whole | None = None,
     node: Whole | None = None,
+    direction: Literal["down", "right"] | None = None,
+    class_name: Annotated[Names, Parameter(metavar="CLASS=NAME")] = (),
+    colour: Annotated[Names, Parameter(alias="--color", metavar="CLASS=COLOUR")] = (),
 ) -> None:
     """
     Parameters
@@ -31,15 +36,40 @@ def show(
         The levels to show. By default text has them all, and a picture as many as stay readable.
     node
         With --out: draw only the part under this node.
+    direction
+        With --out: the way that the tree runs. By default down.
+    class_name
+        With --out: your own name for a class, as in 1=Survived. May be repeated.
+    colour
+        With --out: a class's colour, as in 1=teal or 1=#008080. May be repeated.
     """
-    if out is None and node is not None:
-        raise TreewiseError("--node chooses the part of a picture. Add --out tree.svg.")
+    for flag, value in (
+        ("node", node),
+        ("direction", direction),
+        ("class-name", class_name),
+        ("colour", colour),
+    ):
+        if out is None and value not in (None, ()):
+            raise TreewiseError(f"--{flag} is for a picture. Add --out tree.svg.")
     check_outputs([out] if out else [], [model])
     tree = load_model(model).tree
     if out is None:
         terminal.show(summary.whole_tree(tree, terminal.width(), max_depth))
     else:
-        draw(tree, out, max_depth=max_depth, root=node or 0)
+        look = {"class_names": _by_class(tree, class_name), "colours": _by_class(tree, colour)}
+        with renamed(class_names="class_name", colours="colour"):
+            draw(tree, out, max_depth=max_depth, root=node or 0, direction=direction or "down", **look)
+
+
+def _by_class(tree: Tree, pairs: Names) -> dict[str, str] | None:
+    """Each CLASS=VALUE. A class may itself hold "=", as <=50K does."""
+    labels, found = sorted(map(show_value, tree.classes), key=len, reverse=True), {}
+    for pair in pairs:
+        label = next((label for label in labels if pair.startswith(f"{label}=")), pair.rpartition("=")[0])
+        if "=" not in pair:
+            raise TreewiseError(f"Write a class, then =, then its name or colour; got {pair!r}.")
+        found[label] = pair[len(label) + 1 :]
+    return found or None
 
 
 def draw(tree: Tree, out: Path, **options: Any) -> None:

@@ -14,7 +14,7 @@ ARROW = " → "
 
 
 @dataclass(frozen=True)
-class Line:
+class TreeLine:
     """One line of the text, in the parts that a terminal may colour."""
 
     node: int
@@ -35,13 +35,13 @@ def to_text(tree: Tree, *, max_depth: int | None = None, max_listed: int | None 
     return "\n".join(lines) + "\n"
 
 
-def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None = None) -> Iterator[Line]:
+def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None = None) -> Iterator[TreeLine]:
     """A line for each node. Show `tree_notes` with them: they say what the lines leave out."""
     check_limits(max_depth, max_listed)
 
-    def line(node: int, guide: str, condition: str, continues: bool = False) -> Line:
+    def line(node: int, guide: str, condition: str, continues: bool = False) -> TreeLine:
         if tree.is_leaf(node):
-            return Line(
+            return TreeLine(
                 node, guide, condition, wording.prediction_text(tree, node), f"({support(tree, node)})"
             )
         detail = wording.rows_text(tree, node)
@@ -49,7 +49,7 @@ def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None 
             detail += folded(tree, node)
         elif continues:
             detail += f"; continued at node {node}"
-        return Line(node, guide, condition, "", f"({detail})")
+        return TreeLine(node, guide, condition, "", f"({detail})")
 
     for top, section in sections(tree, _LEVELS, max_depth):
         yield line(top, "", f"Node {top}" if top else wording.name_text(tree.target.name))

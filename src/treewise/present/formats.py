@@ -1,6 +1,6 @@
 """Write a tree in a format chosen by name."""
 
-from importlib import import_module
+from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
@@ -8,19 +8,32 @@ from treewise.errors import TreewiseError, suggestion
 from treewise.keywords import option
 from treewise.tree.model import tree_of
 
-# Each writer loads on first use, since some need a heavy library.
-_WRITERS = {
-    "text": ("export.text", "to_text"),
-    "rules": ("export.rules", "to_rules"),
-    "rules-csv": ("export.rules", "to_rules_csv"),
-    "dict": ("export.nested_dict", "to_dict"),
-    "dot": ("present.diagram.dot", "to_dot"),
-    "mermaid": ("export.mermaid", "to_mermaid"),
-    "sql": ("export.sql", "to_sql"),
-    "python": ("export.python", "to_python"),
-    "onnx": ("export.onnx", "to_onnx"),
-}
-FORMATS = tuple(_WRITERS)
+FORMATS = ("text", "rules", "rules-csv", "dict", "dot", "mermaid", "sql", "python", "onnx")
+
+
+def _writer(format: str) -> Callable[..., str | bytes]:
+    """Writers load on first use, and those that need a heavy library only when they are asked for."""
+    if format == "sql":
+        from treewise.export.sql import to_sql
+
+        return to_sql
+    if format == "onnx":
+        from treewise.export.onnx import to_onnx
+
+        return to_onnx
+    from treewise.export import mermaid, nested_dict, python, rules, text
+    from treewise.present.diagram import dot
+
+    writers: dict[str, Callable[..., str]] = {
+        "text": text.to_text,
+        "rules": rules.to_rules,
+        "rules-csv": rules.to_rules_csv,
+        "dict": nested_dict.to_dict,
+        "dot": dot.to_dot,
+        "mermaid": mermaid.to_mermaid,
+        "python": python.to_python,
+    }
+    return writers[format]
 
 
 def export(tree: Any, format: str, **options: Any) -> str | bytes:
@@ -34,12 +47,10 @@ def export(tree: Any, format: str, **options: Any) -> str | bytes:
             f"There is no format {format!r}.{suggestion(str(format), FORMATS)} "
             f"Choose from {', '.join(FORMATS)}."
         )
-    module, function = _WRITERS[format]
-    write = getattr(import_module(f"treewise.{module}"), function)
+    write = _writer(format)
     accepted = list(signature(write).parameters)[1:]
     for name in options:
         if name not in accepted:
             choices = f"Its options are {', '.join(map(option, accepted))}." if accepted else "It takes none."
             raise TreewiseError(f"The {format} format has no option {option(name)!r}. {choices}")
-    written: str | bytes = write(tree_of(tree), **options)
-    return written
+    return write(tree_of(tree), **options)

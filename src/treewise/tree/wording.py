@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from math import floor, inf, log10
 from typing import NamedTuple, Self
 
-from treewise.table.schema import Column, show_value
+from treewise.table.schema import Column, Target, Value, show_value
 from treewise.tree.conditions import Among, Condition, Interval
 from treewise.tree.nodes import Tree
 from treewise.words import INVISIBLE, amount, percent, plural
@@ -37,6 +37,12 @@ _ESCAPED = re.compile(rf'{INVISIBLE}|"|\\(?=[bfnrtu\\"]|{INVISIBLE}|$)')
 def name_text(name: object) -> str:
     """A column's name or a class label."""
     return _quoted_if(_UNCLEAR_NAME, show_value(name))
+
+
+def class_title(target: Target, label: Value) -> str:
+    """A class as readers see it. A bare 0 or 1 would say nothing, so it reads "Survived = 1"."""
+    is_code = not isinstance(label, str) or {"0", "1"}.issuperset(target.classes)
+    return f"{target.name} = {show_value(label)}" if is_code else show_value(label)
 
 
 def value_text(column: Column, encoded: float) -> str:

@@ -39,7 +39,7 @@ def brief_tree(tree: Tree, width: int | None, see_all: str) -> Iterator[Block]:
         yield aside(f"{folded:,} of {tree.n_nodes:,} nodes are folded. To see all: {see_all}")
 
 
-def _titled(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iterator[Block]:
+def _titled(tree: Tree, lines: Sequence[text.TreeLine], width: int | None) -> Iterator[Block]:
     size = f"{plural(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth}"
     yield [heading("Tree"), Span(f" of {size}, grown on {plural(round(tree.rows[0]), 'row')}")]
     yield ""
@@ -47,7 +47,7 @@ def _titled(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iterat
     yield from map(aside, text.tree_notes(tree))
 
 
-def _coloured(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iterator[Line]:
+def _coloured(tree: Tree, lines: Sequence[text.TreeLine], width: int | None) -> Iterator[Line]:
     """Outcomes go in one column if there is room; else after each condition, or failing that under it."""
     asked = [cell_len(line.guide + line.condition) for line in lines]
     opened = set(tree.parent[[line.node for line in lines]].tolist())
@@ -71,7 +71,7 @@ def _coloured(tree: Tree, lines: Sequence[text.Line], width: int | None) -> Iter
         yield start + end
 
 
-def _outcome(tree: Tree, line: text.Line) -> str:
+def _outcome(tree: Tree, line: text.TreeLine) -> str:
     """A leaf's prediction, or the gist of a folded node."""
     if line.outcome:
         return text.ARROW + line.outcome

@@ -112,6 +112,8 @@ class Trained(Printable):
                 evaluation,
                 training=result.training,
                 permutation=result.permutation,
+                grown_on=result.grown_on,
+                held_out=result.scored_on,
                 columns=self.columns,
                 left_out=self.left_out,
                 notes=self.notes,

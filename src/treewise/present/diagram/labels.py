@@ -1,6 +1,7 @@
 """What each node says, and in which colours. The picture and the report both take their words from here."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from treewise.tree.nodes import Tree
 from treewise.words import amount, percent, plural
 
 MAX_LISTED = 6
-_TARGET_EMS, _CLASS_EMS = 12, 12
+_TARGET_EMS, _CLASS_EMS = 12, 18
 
 # A value for each class in order, or for some classes by label.
 ByClass = Sequence[str] | Mapping[Any, str] | None
@@ -49,19 +50,14 @@ def by_class(target: Target, given: ByClass, keyword: str) -> dict[int, str]:
     return {labels.index(show_value(label)): str(value) for label, value in given.items()}
 
 
-def class_titles(target: Target, class_names: ByClass = None) -> list[str]:
-    """Each class as readers see it. A bare 0 or 1 would say nothing, so it reads "Survived = 1"."""
-    titles = [show_value(label) for label in target.classes]
-    if not any(isinstance(label, str) for label in target.classes) or set(titles) <= {"0", "1"}:
-        titles = [f"{shorten(target.name, _TARGET_EMS)} = {title}" for title in titles]
-    own = by_class(target, class_names, "class_names")
-    return [own.get(position, title) for position, title in enumerate(titles)]
-
-
 class Labels:
     def __init__(self, tree: Tree, class_names: ByClass = None, colours: ByClass = None) -> None:
         self.tree = tree
-        self.classes = class_titles(tree.target, class_names)
+        target = replace(tree.target, name=shorten(tree.target.name, _TARGET_EMS))
+        own = by_class(tree.target, class_names, "class_names")
+        self.classes = [
+            own.get(at, wording.class_title(target, label)) for at, label in enumerate(tree.classes)
+        ]
         self.colours = palette.class_colours(tree, by_class(tree.target, colours, "colours"))
         self.low, self.high = float(tree.value.min()), float(tree.value.max())
         self.decimals = decimals_for(tree.spread[0] or abs(self.high))

@@ -13,7 +13,7 @@ from treewise.table.schema import Column, Value
 from treewise.tree import predict, wording
 from treewise.tree.conditions import Condition, branch_conditions
 from treewise.tree.nodes import BLEND, Split, Tree
-from treewise.workflow.steps.figures import Alternative, Branch, Candidate, Tally
+from treewise.workflow.steps.figures import Alternative, BranchTally, Candidate, Tally
 
 MOST_COLUMNS = 30
 MOST_LISTED = 8
@@ -79,7 +79,7 @@ class NodeRows:
                 if len(group):
                     tallies[branch] = self._tally(group)
         branches = [
-            Branch(**vars(tally), branch=str(wording.answer(condition, MOST_LISTED)), share=float(share))
+            BranchTally(**vars(tally), branch=str(wording.answer(condition, MOST_LISTED)), share=float(share))
             for tally, condition, share in zip(
                 tallies, plain_conditions(stump, 0, bool(gaps.any())), stump.share[1:], strict=True
             )
@@ -163,7 +163,7 @@ def _shown(column: Column, encoded: float) -> Value:
     return value if isinstance(value, str | int | float) else column.show(encoded)
 
 
-def _gini_index(branches: list[Branch]) -> float:
+def _gini_index(branches: list[BranchTally]) -> float:
     """Books quote it beside the gain, even for a split that entropy chose."""
     return sum(
         branch.share * (1 - sum((count / branch.weight) ** 2 for count in branch.counts.values()))

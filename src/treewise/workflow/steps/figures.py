@@ -26,7 +26,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Branch(Tally):
+class BranchTally(Tally):
     branch: str
     share: float  # of the known weight; where gaps are shared out, also the part of each that comes here
 
@@ -48,7 +48,7 @@ class Candidate:
     # chosen, best (but not made), tied, beaten, below_average, gains_nothing, one_value or too_small
     verdict: str
     threshold: Value | None = None
-    branches: list[Branch] = field(default_factory=list)
+    branches: list[BranchTally] = field(default_factory=list)
     known: Tally | None = None  # the rows with a value, where the others are shared among the branches
     known_share: float = 1.0
     impurity_after: float | None = None
