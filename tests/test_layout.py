@@ -9,7 +9,7 @@ import treewise
 LINES = [
     "__init__ __main__",
     "api",
-    "cli estimators",
+    "cli estimators scoring",
     "cluster",
     "workflow",
     "present",

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from treewise.api import train as train
-    from treewise.assess.importance import permutation_importances as permutation_importances
     from treewise.errors import TreewiseError as TreewiseError
     from treewise.estimators import TreeClassifier as TreeClassifier
     from treewise.estimators import TreeRegressor as TreeRegressor
@@ -19,7 +18,8 @@ if TYPE_CHECKING:
     from treewise.present.draw.picture import plot as plot
     from treewise.present.report import write_report as write_report
     from treewise.present.scorecard import Evaluation as Evaluation
-    from treewise.present.scorecard import evaluate as evaluate
+    from treewise.scoring import evaluate as evaluate
+    from treewise.scoring import permutation_importances as permutation_importances
     from treewise.workflow.compare import compare as compare
     from treewise.workflow.measures import entropy as entropy
     from treewise.workflow.measures import gain_ratio as gain_ratio
@@ -39,8 +39,8 @@ _HOMES = {
     "Evaluation": "present.scorecard",
     "TreewiseError": "errors",
     "compare": "workflow.compare",
-    "evaluate": "present.scorecard",
-    "permutation_importances": "assess.importance",
+    "evaluate": "scoring",
+    "permutation_importances": "scoring",
     "plot": "present.draw.picture",
     "plot_confusion": "present.draw.charts",
     "plot_importances": "present.draw.charts",

@@ -10,6 +10,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from treewise.arrays import Array, Floats, Ints
+from treewise.cluster import require_dask
 from treewise.errors import TreewiseError
 from treewise.learn import training
 from treewise.learn.parameters import PARAMETERS, Settings
@@ -17,7 +18,6 @@ from treewise.learn.prune import complexity
 from treewise.table.encode import match_categories
 from treewise.table.frames import as_array, is_dask, library_of
 from treewise.table.labels import encode_target, encode_weights
-from treewise.table.remote import cluster_module
 from treewise.table.schema import Task
 from treewise.tree import predict
 from treewise.tree.model import Model
@@ -82,9 +82,9 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise TreewiseError("Give both X_val and y_val, or neither.")
         if is_dask(X):
-            X, y, sample_weight = cluster_module("frames").hold(X, y, sample_weight)
+            X, y, sample_weight = _held_on_cluster(X, y, sample_weight)
         if is_dask(X_val):
-            X_val, y_val, sample_weight_val = cluster_module("frames").hold(X_val, y_val, sample_weight_val)
+            X_val, y_val, sample_weight_val = _held_on_cluster(X_val, y_val, sample_weight_val)
         if library_of(y) in ("pandas", "polars") and y.shape[1:] == (1,):
             y = y[y.columns[0]]
         if y is not None and library_of(y) not in ("pandas", "polars", "pyarrow", "dask"):
@@ -153,7 +153,10 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         """Each row's `answer`, looked up in `labels` if given. For a Dask DataFrame the result is lazy."""
         tree = self.tree_
         if is_dask(X):
-            return cluster_module("frames").predict_lazily(answer, tree, X, name, labels)
+            require_dask()
+            from treewise.cluster.frames import predict_lazily
+
+            return predict_lazily(answer, tree, X, name, labels)
         answers = answer(tree, predict.features_for(tree, X), self.n_jobs)
         return answers if labels is None else labels.take(answers)
 
@@ -252,6 +255,13 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         numbers: Floats = self._for_rows(predict.predict_encoded, X)
         return numbers
+
+
+def _held_on_cluster(X: Any, *per_row: Any) -> tuple[Any, ...]:
+    require_dask()
+    from treewise.cluster.frames import hold
+
+    return hold(X, *per_row)
 
 
 def from_model(model: Model) -> TreeClassifier | TreeRegressor:

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -122,7 +123,8 @@ def test_a_local_cluster_is_private_and_ends_with_the_command(files, tmp_path, i
         while len(ports) < 8 and process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.1)
             family = [process, *process.children(recursive=True)]
-            ports |= {c.laddr for member in family for c in member.net_connections() if c.status == "LISTEN"}
+            with suppress(psutil.NoSuchProcess):  # a short job may end while its ports are being listed
+                ports |= {c.laddr for one in family for c in one.net_connections() if c.status == "LISTEN"}
         if interrupt:
             for member in family:
                 member.send_signal(signal.SIGINT)

@@ -201,6 +201,8 @@ def _fit_and_predict(X, y, answers):
     model = tw.TreeClassifier("cart", max_depth=2).fit(X, y)
     with pytest.raises(tw.TreewiseError, match="spawn"):
         take_rows(X, np.arange(5))
+    with pytest.raises(tw.TreewiseError, match="spawn"):
+        tw.read_table("any.csv")
     answers.put((model.tree_.schema, model.predict(X).tolist()))
 
 
@@ -217,3 +219,9 @@ def test_a_forked_worker_fits_and_predicts_a_polars_table(examples):
         assert answers.get(timeout=120) == (model.tree_.schema, model.predict(X).tolist())
     finally:
         worker.kill()
+
+
+def test_a_stream_that_can_be_read_once_is_explained():
+    table = pa.table({"x": [1, 2, 3, 4]})
+    model = tw.TreeClassifier("cart").fit(table.to_reader(), list("aabb"))
+    assert "x is 4" in str(model.explain(table[3:].to_reader()))

@@ -19,6 +19,7 @@ from treewise.table.encode import Features
 from treewise.table.frames import Frame, is_dask, refuse_repeats
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for
+from treewise.tree.remote import RemoteRows
 
 Answer = Callable[[Tree, Features, int | None], Array]
 
@@ -98,14 +99,20 @@ class _Predictor:
         return pd.Series(pd.Index(self.classes).take(values), partition.index, name=self.name)
 
 
-def predicted_parts(tree: Tree, X: Any) -> PredictedParts:
-    pool, partitions = _current_pool(), _tested(tree, X).to_delayed()
-    shared = pool.share(tree)
+@dataclass(frozen=True, eq=False)
+class DaskRows(RemoteRows):
+    """A Dask DataFrame to score, a partition at a time."""
 
-    def start() -> list[Future]:
-        return [pool.submit(features_for, shared, partition) for partition in pool.client.compute(partitions)]
+    X: Any
 
-    return PredictedParts.of(Parts(pool, start), tree)
+    def features_for(self, tree: Tree) -> PredictedParts:
+        pool, partitions = _current_pool(), _tested(tree, self.X).to_delayed()
+        shared = pool.share(tree)
+
+        def start() -> list[Future]:
+            return [pool.submit(features_for, shared, part) for part in pool.client.compute(partitions)]
+
+        return PredictedParts.of(Parts(pool, start), tree)
 
 
 def _tested(tree: Tree, X: Any) -> Any:

@@ -13,9 +13,9 @@ from treewise.arrays import Array, Floats, Ints
 from treewise.cluster import wire
 from treewise.cluster.pool import WorkerPool
 from treewise.table.encode import Features
-from treewise.table.remote import RemoteFeatures
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import predict_encoded
+from treewise.tree.remote import RemoteFeatures
 
 R = TypeVar("R")
 

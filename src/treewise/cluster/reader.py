@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from treewise.cluster import require_dask
 from treewise.errors import TreewiseError
 from treewise.files import ReadOptions
 from treewise.files.intent import Intent
@@ -13,7 +14,6 @@ from treewise.files.parquet import ParquetFiles, matching_files
 from treewise.files.style import Style
 from treewise.keywords import option
 from treewise.learn.dataset import Dataset
-from treewise.table.remote import cluster_module
 from treewise.workflow import roles
 from treewise.workflow.tables import Expected, Reader, TrainingTable, path_of
 
@@ -35,10 +35,12 @@ def open_reader(data: Any, scheduler: str | None = None, workers: int | None = N
         raise TreewiseError(f"{option('workers')} must be a whole number, 1 or more; got {workers!r}.")
     if (path := path_of(data)) is None:
         raise TreewiseError("A cluster reads Parquet files. Give their path in place of a table.")
-    cluster_module("reading").parquet_files(path)  # a wrong path need not wait for a cluster
+    require_dask()
     from treewise.cluster.connect import connect
     from treewise.cluster.pool import WorkerPool
+    from treewise.cluster.reading import parquet_files
 
+    parquet_files(path)  # a wrong path need not wait for a cluster
     with connect(scheduler, workers) as client:
         yield ClusterReader(WorkerPool(client))
 

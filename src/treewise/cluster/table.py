@@ -20,10 +20,9 @@ from treewise.cluster.pool import WorkerPool
 from treewise.cluster.shards import ClusterShards
 from treewise.engine.layout import Rules
 from treewise.engine.shard import Sample
-from treewise.engine.source import Shards
+from treewise.engine.source import RemoteTable, Shards
 from treewise.errors import TreewiseError
 from treewise.table.encode import Categorical, categorical_positions, locate_names
-from treewise.table.remote import RemoteTable
 from treewise.table.schema import Schema
 from treewise.tree.nodes import Tree
 

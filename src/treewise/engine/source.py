@@ -1,5 +1,6 @@
 """Where the training table lives. The grower and the pruners reach it only through `Source`."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import reduce
@@ -12,8 +13,9 @@ from treewise.arrays import Array, Floats, Ints
 from treewise.engine.layout import FINDING_FIELDS, Level, Move, Rules
 from treewise.engine.shard import Sample, Shard
 from treewise.table.conform import conform
-from treewise.table.encode import Features
+from treewise.table.encode import Categorical, Features
 from treewise.table.schema import Schema
+from treewise.tree.remote import RemoteRows
 
 R = TypeVar("R")
 
@@ -57,6 +59,20 @@ class Source(Protocol):
 
     def conformed(self, schema: Schema) -> "Source":
         """The same table, passed through `table.conform.conform`."""
+
+
+class RemoteTable(RemoteRows):
+    """A table that stays on a cluster. Training takes it in place of one in memory."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, rows: Ints) -> "RemoteTable": ...
+
+    @abstractmethod
+    def source(self, categorical: Categorical) -> Source:
+        """Learn the schema, and return the source to train on."""
 
 
 class LocalSource:

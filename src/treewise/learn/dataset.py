@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.engine.source import LocalSource, Source
+from treewise.engine.source import LocalSource, RemoteTable, Source
 from treewise.errors import TreewiseError
 from treewise.table.encode import Categorical, Features, encode_training, match_categories
 from treewise.table.frames import Frame, as_array, as_frame_or_array, library_of, take_rows
 from treewise.table.labels import encode_target, encode_weights
-from treewise.table.remote import RemoteTable
 from treewise.table.schema import Schema, Target, Task
 
 # The fields with an entry for each row, which `take` keeps in step.
@@ -53,8 +52,7 @@ class Dataset:
         @cache
         def encoded() -> Source:
             if isinstance(X, RemoteTable):
-                remote: Source = X.source(categorical)
-                return remote
+                return X.source(categorical)
             return LocalSource(X if isinstance(X, Features) else encode_training(X, categorical), n_jobs)
 
         if not n_rows:

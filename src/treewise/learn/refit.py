@@ -10,11 +10,11 @@ from treewise.errors import TreewiseError
 from treewise.learn.dataset import Dataset
 from treewise.learn.draft import HEAVIEST, Draft
 from treewise.table.encode import Features
-from treewise.table.remote import RemoteFeatures
 from treewise.tree.integrity import Damage, check_structure
 from treewise.tree.loss import LOSSES, LeafRows, Loss
 from treewise.tree.nodes import BLEND, Tree
 from treewise.tree.predict import Visits, features_for, visits
+from treewise.tree.remote import RemoteFeatures
 
 
 def refit(structure: Draft | Tree, data: Dataset, loss: Loss | None = None) -> Tree:

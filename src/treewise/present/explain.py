@@ -12,7 +12,7 @@ from treewise.arrays import Floats
 from treewise.errors import TreewiseError
 from treewise.present.document import Block, Cell, Span, Table, aside, column_heads, heading
 from treewise.present.writers import Printable
-from treewise.table.frames import Frame
+from treewise.table.frames import Frame, as_frame_or_array
 from treewise.table.schema import Value, show_value
 from treewise.tree.conditions import Among, Condition, branch_conditions
 from treewise.tree.model import tree_of
@@ -66,7 +66,8 @@ class Explanation(Printable):
 def explain(tree: Any, X: Any, *, first_number: int = 1) -> Explanation:
     """The path of each row of `X`. Rows are numbered from `first_number`."""
     tree = tree_of(tree)
-    features, frame = features_for(tree, X), Frame(X)
+    X = as_frame_or_array(X, tree.schema.names)  # an Arrow stream can be read only once
+    features, frame = features_for(tree, X), Frame(X, tree.schema.names)
     if not features.n_rows:
         raise TreewiseError("There is no row to explain.")
     values, conditions = predict_value(tree, features), cache(partial(branch_conditions, tree))

@@ -9,10 +9,9 @@ import numpy as np
 from treewise import threads
 from treewise.arrays import Array, Floats, Ints
 from treewise.table.encode import Features, encode
-from treewise.table.frames import is_dask
-from treewise.table.remote import RemoteFeatures, RemoteTable, cluster_module
 from treewise.tree import routing
 from treewise.tree.nodes import SHARE_STEPS, Split, Tree
+from treewise.tree.remote import RemoteFeatures, RemoteRows
 
 # Rows that are not already one float64 block are converted this many cells at a time, to stay in cache.
 _CHUNK_CELLS = 2**17
@@ -32,10 +31,8 @@ class Visits(NamedTuple):
 
 def features_for(tree: Tree, table: Any) -> Features:
     """Encode the columns of `table` that the tree tests."""
-    if isinstance(table, RemoteTable):
+    if isinstance(table, RemoteRows):
         return table.features_for(tree)
-    if is_dask(table):
-        table = cluster_module("frames").predicted_parts(tree, table)
     return table if isinstance(table, Features) else encode(table, tree.schema, tree.used_features)
 
 

@@ -20,6 +20,7 @@ from treewise.output import check_outputs, write_outputs
 from treewise.present.document import Block, Image, remark
 from treewise.present.scorecard import Evaluation, scorecard
 from treewise.present.writers import Printable
+from treewise.threads import refuse_forked_polars
 from treewise.tree.modelfile import dumps
 from treewise.workflow import summary
 from treewise.workflow.roles import ColumnChoices
@@ -189,6 +190,7 @@ def train_table(
     on_notes: Callable[[Sequence[str]], None] = lambda notes: None,
 ) -> Trained:
     """`data` is a file or a table, and `parameters` are fields of Settings. Notes are told as they arise."""
+    refuse_forked_polars()
     notes: list[str] = []
 
     def note(texts: Sequence[str]) -> None:

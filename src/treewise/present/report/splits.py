@@ -13,14 +13,13 @@ import numpy as np
 from treewise.arrays import Floats, Ints
 from treewise.engine.layout import SHORT, Rules
 from treewise.engine.shard import Sample
-from treewise.engine.source import LocalSource
+from treewise.engine.source import LocalSource, RemoteTable
 from treewise.engine.working import Growth
 from treewise.errors import TreewiseError
 from treewise.learn.dataset import Dataset
 from treewise.present.diagram.labels import MAX_LISTED
 from treewise.present.report.nodes import ReportNodes
 from treewise.table.encode import Features
-from treewise.table.remote import RemoteTable
 from treewise.table.schema import Column, Schema
 from treewise.tree import wording
 from treewise.tree.conditions import branch_conditions

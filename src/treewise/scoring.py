@@ -1,0 +1,31 @@
+"""The front for scores: a Dask DataFrame is scored on its cluster, and any other table here."""
+
+from functools import update_wrapper
+from typing import Any
+
+from treewise.assess import importance
+from treewise.cluster import require_dask
+from treewise.present import scorecard
+from treewise.table.frames import is_dask
+
+
+def evaluate(model: Any, X: Any, y: Any, **options: Any) -> scorecard.Evaluation:
+    return scorecard.evaluate(model, _rows(X), y, **options)
+
+
+def permutation_importances(tree: Any, X: Any, y: Any, **options: Any) -> dict[str, float]:
+    return importance.permutation_importances(tree, _rows(X), y, **options)
+
+
+# `help` shows the text and the options of the functions that do the work.
+update_wrapper(evaluate, scorecard.evaluate, assigned=["__doc__"])
+update_wrapper(permutation_importances, importance.permutation_importances, assigned=["__doc__"])
+
+
+def _rows(X: Any) -> Any:
+    if not is_dask(X):
+        return X
+    require_dask()
+    from treewise.cluster.frames import DaskRows
+
+    return DaskRows(X)
