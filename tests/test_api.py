@@ -42,7 +42,9 @@ def test_it_writes_the_commands_files(loans, capsys):
     line = "--target status --drop branchname --max-leaves 4 --seed 3 --cost BAD ok 4 --out cli --json"
     assert run(["train", "loans.csv", *line.split()]) == 0
     printed = json.loads(capsys.readouterr().out)
-    result = tw.train("loans.csv", target="status", drop="branch name", max_leaves=4, seed=3, cost={"bad": {"ok": 4}})
+    result = tw.train(
+        "loans.csv", target="status", drop="branch name", max_leaves=4, seed=3, cost={"bad": {"ok": 4.0}}
+    )
     assert not Path("treewise-out").exists()
     assert [path.name for path in result.save("python")] == [Path(path).name for path in printed["files"]]
     for name in ("model.json", "tree.svg", "confusion.svg"):
@@ -98,7 +100,9 @@ def test_validation_rows_keep_their_weights():
     for rows, leaves in ((against, 2), (against.drop("w"), 1)):
         rows.rename(str.upper).write_csv("against.csv")
         for validation in (rows, "against.csv"):
-            result = tw.train("table.csv", "y", weight="w", algorithm="cart", prune="holdout", validation=validation)
+            result = tw.train(
+                "table.csv", "y", weight="w", algorithm="cart", prune="holdout", validation=validation
+            )
             assert result.model.get_n_leaves() == leaves
 
 

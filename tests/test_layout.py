@@ -54,7 +54,9 @@ def test_no_import_is_made_by_string():
         for path, module in MODULES.items()
         for node in ast.walk(module)
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__"))
-        if not (isinstance(name := node.args[0], ast.Constant) and not name.value.startswith(("treewise", ".")))
+        if not (
+            isinstance(name := node.args[0], ast.Constant) and not name.value.startswith(("treewise", "."))
+        )
         if path != PACKAGE / "__init__.py"
     ]
     assert not by_string

@@ -242,4 +242,4 @@ def _as_given(selection: roles.Selection, table: Any, view: pl.DataFrame) -> rol
     cells = getattr(table, "iloc", table)
     y = cells[rows, position[decided.target]]
     X = cells[rows, [position[name] for name in decided.features]]
-    return replace(selection, X=X, y=y.to_native() if hasattr(y, "to_native") else y)
+    return replace(selection, X=X, y=y.to_polars() if hasattr(y, "to_polars") else y)
