@@ -23,7 +23,7 @@ from treewise.files.style import Style
 from treewise.keywords import option
 from treewise.learn.dataset import Dataset
 from treewise.table.encode import match_categories
-from treewise.table.frames import Frame, as_frame_or_array, refuse_repeats
+from treewise.table.frames import Frame, as_frame_or_array, refuse_repeats, take_rows
 from treewise.table.labels import encode_target
 from treewise.table.schema import Column, Schema, Target, Value, show_value
 from treewise.table.weights import nested_costs
@@ -240,6 +240,9 @@ def _as_given(selection: roles.Selection, table: Any, view: pl.DataFrame) -> rol
     decided, position = selection.roles, {name: at for at, name in enumerate(view.columns)}
     rows = np.flatnonzero(view[decided.target].is_not_null())
     cells = getattr(table, "iloc", table)
-    y = cells[rows, position[decided.target]]
-    X = cells[rows, [position[name] for name in decided.features]]
-    return replace(selection, X=X, y=y.to_polars() if hasattr(y, "to_polars") else y)
+    y = cells[:, position[decided.target]] if cells is not table else table[decided.target]
+    y = y.to_polars().alias(decided.target) if hasattr(y, "to_polars") else y  # from Arrow
+    X = cells[:, [position[name] for name in decided.features]]
+    if len(rows) < len(view):
+        X, y = take_rows(X, rows), take_rows(y, rows)
+    return replace(selection, X=X, y=y)
