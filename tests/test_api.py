@@ -43,7 +43,7 @@ def test_it_writes_the_commands_files(loans, capsys):
     assert run(["train", "loans.csv", *line.split()]) == 0
     printed = json.loads(capsys.readouterr().out)
     result = tw.train(
-        "loans.csv", target="status", drop="branch name", max_leaves=4, seed=3, cost={"bad": {"ok": 4.0}}
+        "loans.csv", target="status", drop="branch name", max_leaves=4, seed=3, cost=[("bad", "ok", 4.0)]
     )
     assert not Path("treewise-out").exists()
     assert [path.name for path in result.save("python")] == [Path(path).name for path in printed["files"]]

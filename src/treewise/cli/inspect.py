@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from treewise.cli import terminal
-from treewise.cli.options import COLUMNS, Data, Json, Name, Names
+from treewise.cli.options import COLUMNS, ColumnNames, Data, Json, Name
 from treewise.cli.tables import DEFAULT_FILES, FileOptions
 from treewise.workflow.inspect import inspect_file
 
@@ -15,7 +15,7 @@ def inspect(
     /,
     *,
     target: Annotated[Name | None, Parameter(group=COLUMNS)] = None,
-    categorical: Annotated[Names, Parameter(group=COLUMNS)] = (),
+    categorical: Annotated[ColumnNames, Parameter(group=COLUMNS)] = (),
     json: Json = False,
     files: FileOptions = DEFAULT_FILES,
 ) -> None:

@@ -40,7 +40,7 @@ Whole = Annotated[int, Parameter(converter=_whole)]
 # A name in a table may well start with a hyphen, and so may the "-" that means standard input.
 _NAME = Parameter(allow_leading_hyphen=True, metavar="COL")
 Name = Annotated[str, _NAME]
-Names = Annotated[tuple[str, ...], _NAME]
+ColumnNames = Annotated[tuple[str, ...], _NAME]
 Data = Annotated[
     str,
     Parameter(help="A table such as CSV, xlsx, Parquet or JSON, 'many/*.parquet', or - for standard input."),
@@ -57,9 +57,7 @@ class SettingOptions:
 
     def given(self) -> dict[str, Any]:
         """Fields of Settings. Classes are still named as they were typed."""
-        given = dict(vars(self))
-        costs = {(true, predicted): cost for true, predicted, cost in given.pop("costs", ())}
-        return given | {"class_weight": _class_weights(given["class_weight"]), "costs": costs or None}
+        return vars(self) | {"class_weight": _class_weights(vars(self)["class_weight"])}
 
 
 def _class_weights(typed: Sequence[str]) -> dict[str, float] | str | None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treewise.cli.options import CLUSTER, COLUMNS, READING, WEIGHTS, Name, Names, Whole
+from treewise.cli.options import CLUSTER, COLUMNS, READING, WEIGHTS, ColumnNames, Name, Whole
 from treewise.cluster.reader import open_reader
 from treewise.files import ReadOptions
 from treewise.workflow.roles import ColumnChoices
@@ -17,9 +17,9 @@ from treewise.workflow.tables import Reader
 @dataclass(frozen=True)
 class ColumnOptions(ColumnChoices):
     target: Name
-    drop: Names = ()
-    keep: Names = ()
-    categorical: Names = ()
+    drop: ColumnNames = ()
+    keep: ColumnNames = ()
+    categorical: ColumnNames = ()
     weight: Annotated[Name | None, Parameter(group=WEIGHTS)] = None
 
 

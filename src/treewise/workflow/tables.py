@@ -103,6 +103,9 @@ class TrainingTable:
         offered = set(self.selection.roles.features)
         categorical = [name for name in self.asked_categorical if name in offered]
         found = {**given, "categorical_features": categorical or None}
+        if isinstance(listed := found.get("costs"), list | tuple):  # as the command takes them
+            triples = [listed] if listed and not isinstance(listed[0], list | tuple) else listed
+            found["costs"] = {tuple(triple[:-1]): triple[-1] for triple in triples} or None
         for keyword in ("class_weight", "costs"):
             if found.get(keyword) is not None and not self.target.classes:
                 raise TreewiseError(
