@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from treewise.cli import terminal
-from treewise.cli.options import ModelFile, Names, Whole
+from treewise.cli.options import ColumnNames, ModelFile, Whole
 from treewise.errors import TreewiseError
 from treewise.keywords import renamed
 from treewise.output import check_outputs, write_output
@@ -24,8 +24,8 @@ def show(
     max_depth: Whole | None = None,
     node: Whole | None = None,
     direction: Literal["down", "right"] | None = None,
-    class_name: Annotated[Names, Parameter(metavar="CLASS=NAME")] = (),
-    colour: Annotated[Names, Parameter(alias="--color", metavar="CLASS=COLOUR")] = (),
+    class_name: Annotated[ColumnNames, Parameter(metavar="CLASS=NAME")] = (),
+    colour: Annotated[ColumnNames, Parameter(alias="--color", metavar="CLASS=COLOUR")] = (),
 ) -> None:
     """
     Parameters
@@ -61,7 +61,7 @@ def show(
             draw(tree, out, max_depth=max_depth, root=node or 0, direction=direction or "down", **look)
 
 
-def _by_class(tree: Tree, pairs: Names) -> dict[str, str] | None:
+def _by_class(tree: Tree, pairs: ColumnNames) -> dict[str, str] | None:
     """Each CLASS=VALUE. A class may itself hold "=", as <=50K does."""
     labels, found = sorted(map(show_value, tree.classes), key=len, reverse=True), {}
     for pair in pairs:
