@@ -103,3 +103,24 @@ def test_a_tree_of_one_leaf_on_columns_without_names(client):
 def test_a_client_is_needed():
     with pytest.raises(tw.TreewiseError, match="Client first"):
         tw.TreeClassifier().fit(*spread(*tables()))
+
+
+def test_kinds_and_ranges_are_learnt_as_in_memory(client):
+    step = np.arange(60)
+    X = pd.DataFrame(
+        {
+            "waited": pd.to_timedelta(np.where(step % 7, step, np.nan), "min"),
+            "month": pd.PeriodIndex.from_ordinals(600 + step % 11, freq="M"),
+            "code": pd.array([2**60 + int(at % 3) if at else None for at in step]),
+        }
+    )
+    y = pd.Series((step > 40) ^ (step % 11 > 5) ^ (step % 3 == 1))
+    weights = pd.Series(np.where(step < 55, 1.0, 0.0))
+    here, there = (
+        tw.TreeClassifier("cart", categorical_features=["code"]).fit(*parts).tree_
+        for parts in ((X, y, weights), spread(X, y, weights))
+    )
+    assert_same_tree(here, there)
+    assert here.schema == there.schema
+    assert [column.kind for column in there.schema.columns] == ["duration", "date", "category"]
+    assert there.schema.columns[0].bounds == (60, 54 * 60)
