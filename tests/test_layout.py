@@ -47,6 +47,21 @@ def test_imports_run_one_way():
     assert not upward
 
 
+def test_no_import_is_made_by_string():
+    """Such an import would pass the test above unseen. The package's own lazy names are the exception."""
+    by_string = [
+        f"{path.relative_to(PACKAGE)}:{node.lineno}"
+        for path, module in MODULES.items()
+        for node in ast.walk(module)
+        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__"))
+        if not (
+            isinstance(name := node.args[0], ast.Constant) and not name.value.startswith(("treewise", "."))
+        )
+        if path != PACKAGE / "__init__.py"
+    ]
+    assert not by_string
+
+
 def type_names(module):
     """Classes, and aliases such as `Fold = tuple[Ints, Ints]`."""
     for node in module.body:

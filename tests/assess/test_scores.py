@@ -92,3 +92,13 @@ def test_it_prints_text_as_text():
     result = tw.evaluate(tw.TreeClassifier(algorithm="cart").fit(X, y), X, y)
     assert "<b>x</b>" in str(result) and "the 2 rows given" in repr(result)
     assert "&lt;b&gt;x" in result._repr_html_() and "<b>x" not in result._repr_html_()
+
+
+def test_the_baseline_of_an_absolute_error_tree_is_named_as_the_median():
+    from sklearn.tree import DecisionTreeRegressor
+
+    X, y = [[0], [1], [2], [3], [4]], [1.0, 2.0, 3.0, 4.0, 90.0]
+    model = tw.from_sklearn(DecisionTreeRegressor(criterion="absolute_error", max_depth=1).fit(X, y))
+    result = tw.evaluate(model, X, y)
+    assert result.baseline_description == "always the training median"
+    assert result.baseline_mae == pytest.approx(np.abs(np.array(y) - 3).mean())

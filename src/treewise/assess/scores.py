@@ -90,6 +90,7 @@ class Baseline(NamedTuple):
     guess: Any  # the commonest class, or the mean
     cheapest: Any  # under costs, the class with the least mean cost
     source: str = "training"  # the rows that it was learned from
+    statistic: str = "mean"  # for regression, what `guess` is
 
     @staticmethod
     def of(target: Target, actual: Array, weights: Floats | None, costs: Floats | None) -> "Baseline":
@@ -107,7 +108,7 @@ class Baseline(NamedTuple):
 
     @staticmethod
     def by_fold(baselines: Sequence["Baseline"], sizes: Sequence[int]) -> "Baseline":
-        guesses, cheapest, _ = zip(*baselines, strict=True)
+        guesses, cheapest, *_ = zip(*baselines, strict=True)
         return Baseline(np.repeat(guesses, sizes), np.repeat(cheapest, sizes))
 
 
@@ -144,9 +145,10 @@ def outcomes_of(
     if baseline is None and model.settings.get("class_weight") is not None:
         # Class weights hide which class was commonest in training.
         baseline = Baseline.of(target, actual, weights, tree.costs)._replace(source="scored")
+    elif baseline is None and tree.classes:
+        baseline = Baseline.of_totals(tree.totals[0], tree.costs)
     elif baseline is None:
-        root = tree.totals[0]
-        baseline = Baseline.of_totals(root, tree.costs) if tree.classes else Baseline(root[0], 0)
+        baseline = Baseline(tree.own_value[0].item(), 0, statistic=tree.loss.value_name)
     return Outcomes(target, actual, predict_encoded(tree, features), baseline, weights, tree.costs)
 
 
@@ -176,14 +178,14 @@ def _always(target: Target, guessed: Array, quality: str) -> str:
 
 def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
     """Summarise outcomes. `rows` describes them, with "{rows}" standing for "69 rows"."""
-    target, actual, predicted, (guess, cheapest, source), weights, costs = outcomes
+    target, actual, predicted, (guess, cheapest, source, statistic), weights, costs = outcomes
     kept = slice(None) if weights is None or weights.all() else weights > 0
     guessed, cheapest = (np.broadcast_to(one, len(actual))[kept] for one in (guess, cheapest))
     actual, predicted, weights = actual[kept], predicted[kept], None if weights is None else weights[kept]
     if not len(actual):
         raise TreewiseError("Every row to be scored has a weight of zero.")
     if target.task == "regression":
-        baseline = "always the training mean"
+        baseline = f"always the {source} {statistic}"
         figures = _regression_figures(actual, predicted, guessed, weights)
     else:
         baseline = _always(target, guessed, f"commonest {source} class")

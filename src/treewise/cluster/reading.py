@@ -18,6 +18,7 @@ from treewise.files.names import is_unnamed
 from treewise.files.notes import Note, abridged
 from treewise.files.parquet import ParquetFiles, matching_files
 from treewise.files.reading import report_on
+from treewise.keywords import option
 from treewise.table.cells import Cells, cells_of
 from treewise.table.schema import Task
 from treewise.workflow import roles
@@ -33,7 +34,7 @@ def parquet_files(source: str) -> ParquetFiles:
         if file.read(4) != b"PAR1":
             raise TreewiseError(
                 f"{paths[0]} is not a Parquet file, and a cluster reads only those. "
-                "Convert it, or leave out --workers and --scheduler."
+                f"Convert it, or leave out {option('workers')} and {option('scheduler')}."
             )
     return ParquetFiles.of(paths, source)
 
