@@ -9,7 +9,6 @@ from treewise.cluster.reader import open_reader
 from treewise.errors import TreewiseError, suggestion
 from treewise.files import ReadOptions
 from treewise.learn.parameters import PARAMETERS
-from treewise.threads import refuse_forked_polars
 from treewise.workflow.roles import ColumnChoices
 from treewise.workflow.tables import is_file
 from treewise.workflow.train import Scoring, Trained, check_folder, train_table
@@ -67,7 +66,6 @@ def train(
         known.extend(field.name for field in fields(kind))
         return {name: options.pop(name) for name in known if name in options}
 
-    refuse_forked_polars()
     known: list[str] = []
     if "categorical_features" in options:
         options.setdefault("categorical", options.pop("categorical_features"))
