@@ -94,6 +94,34 @@ def test_c45_says_why_a_column_is_out():
     assert "out: penalty exceeds gain" in str(sheet) and "Average gain" in str(sheet)
 
 
+@pytest.mark.parametrize("gaps", [0, 0.15])
+def test_error_estimates_are_worked_as_sums(gaps):
+    random = np.random.default_rng(0)
+    X = np.where(random.random((300, 4)) < gaps, np.nan, random.integers(0, 6, (300, 4)))
+    sheet = tw.steps(X, (X[:, 0] > 2) ^ (random.random(300) < 0.3), "cart", prune="pessimistic", depth=30)
+    [step] = sheet.figures.pruning
+    assert {decision.action for decision in step.decisions} == {"keep", "cut", "raise"}
+    for decision in step.decisions:
+        for choice, leaves in decision.estimates.items():
+            assert sum(leaf.estimate for leaf in leaves) == pytest.approx(getattr(decision, choice))
+            assert sum(leaf.weight for leaf in leaves) == pytest.approx(
+                decision.estimates["as_leaf"][0].weight
+            )
+
+
+def test_quinlans_pruning_example_and_a_branchs_entropy():
+    X, y = pl.DataFrame({"spending": [*"n" * 6, *"y" * 9, "u"]}), [*"d" * 15, "r"]
+    text = re.sub(" +", " ", str(tw.steps(X, y, "id3", prune="pessimistic")))
+    assert (
+        "As a split = 6 × U(0, 6) + 1 × U(0, 1) + 9 × U(0, 9) = 6 × 0.206 + 1 × 0.750 + 9 × 0.143 = 3.273"
+        in text
+    )
+    assert "As a leaf = 16 × U(1, 16) = 16 × 0.155 = 2.476" in text
+    assert "Entropy, a = -2/3 log2(2/3) - 1/3 log2(1/3) = 0.918" in re.sub(
+        " +", " ", str(tw.steps([["a"]] * 3 + [["b"]], [*"ppqq"], "id3"))
+    )
+
+
 def test_pruning_decisions_name_the_grown_trees_nodes():
     actions = set()
     for seed in range(8):

@@ -12,19 +12,19 @@ GAPS = frozenset(
     | {"?", ".", "？", "<NA>", "\\N", "#N/A", "#NULL!"}
 )
 # Among numbers or dates these do too, in any case. Among words they may well be categories.
-_GAPS_AMONG_VALUES = {gap.casefold() for gap in GAPS} | {"none", "nil", "missing", "-", "--", "–", "—", ".."}
+GAPS_AMONG_VALUES = {gap.casefold() for gap in GAPS} | {"none", "nil", "missing", "-", "--", "–", "—", ".."}
 
 _PADDING = re.compile(r"^[\s\0\ufeff\u200b]+|[\s\0\ufeff\u200b]+$")
 
 _CURRENCY = r"(?:[A-Z]{1,2}\$|[$€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR)"
 _UNIT = r"[%‰]|°[CF]?|[^\W\d_]{1,7}(?:/[^\W\d_]{1,3}|(?<=m)[23])?"
-_NUMBER = re.compile(
+NUMBER = re.compile(
     rf"(?P<sign>[+-])?(?:(?P<currency>{_CURRENCY}) ?(?P<late_sign>[+-])?)?"
     r"(?P<digits>[.,]?\d(?:[\d.,'’]| (?=\d{3}))*)(?P<exponent>[eE][+-]?\d+)?"
     rf" ?(?:(?P<late_currency>{_CURRENCY})|(?P<unit>{_UNIT}))?"
 )
 _INFINITY = re.compile(r"([+-]?)(?:inf|infinity|∞)", re.IGNORECASE)
-_DIGITS = {
+DIGITS = {
     # Groups of two are the Indian style: 12,34,567.
     ".": re.compile(
         r"(\d*|[1-9]\d{0,2}([, '’])\d{3}(?:\2\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(?P<part>\d*))?"
@@ -62,7 +62,7 @@ def parse_number(cell: str) -> Number | None:
     in_brackets = text.startswith("(") and text.endswith(")")  # an accountant's minus
     if text.endswith("-") and "." in text.replace(",", "."):  # a ledger's minus; 3- may be a grade
         text = "-" + text[:-1]
-    if not (match := _NUMBER.fullmatch(text[1:-1] if in_brackets else text)):
+    if not (match := NUMBER.fullmatch(text[1:-1] if in_brackets else text)):
         infinity = _INFINITY.fullmatch(text)
         return Number(value := float(f"{infinity[1]}inf"), value) if infinity else None
     sign = "-" if in_brackets or "-" in (match["sign"], match["late_sign"]) else ""
@@ -70,7 +70,7 @@ def parse_number(cell: str) -> Number | None:
         float(f"{sign}0{parts[1].translate(_NO_GROUPING)}.{parts['part'] or ''}{match['exponent'] or ''}")
         if (parts := style.fullmatch(match["digits"]))
         else None
-        for style in _DIGITS.values()
+        for style in DIGITS.values()
     )
     if match["exponent"] and with_point is not None and with_comma is not None:
         # Nobody groups thousands before an exponent.
@@ -109,4 +109,4 @@ def folded_name(name: str) -> str:
 
 def is_gap_among_values(cell: str, gaps: tuple[str, ...] | None = None) -> bool:
     text = tidy(cell)
-    return not text or (text.casefold() in _GAPS_AMONG_VALUES if gaps is None else text in gaps)
+    return not text or (text.casefold() in GAPS_AMONG_VALUES if gaps is None else text in gaps)

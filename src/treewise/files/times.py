@@ -11,7 +11,7 @@ from treewise.files.parsed import Parsed, translated
 # What a duration in two parts, such as 45:30, is counted in. A model keeps this as the column's unit.
 HOURS, MINUTES = "h:mm", "m:ss"
 _DAY = 86_400
-_CLOCK = re.compile(
+CLOCK = re.compile(
     r"(?P<minus>-(?=\d+:))?(?:(?P<days>-?\d{1,6}) days?,? \+?)?"
     r"(?P<first>\d{1,6}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?(?P<part>[.,]\d+)?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?"
@@ -27,7 +27,7 @@ def parse_seconds(cell: str, unit: str = HOURS) -> tuple[float, bool] | None:
         return sum(
             float(part or 0) * size for part, size in zip(iso.groups(), (_DAY, 3600, 60, 1), strict=True)
         ), False
-    if not (match := _CLOCK.fullmatch(text)):
+    if not (match := CLOCK.fullmatch(text)):
         return None
     first, part = int(match["first"]), float((match["part"] or "0").replace(",", "."))
     if match["half"]:
@@ -44,7 +44,7 @@ def parse_seconds(cell: str, unit: str = HOURS) -> tuple[float, bool] | None:
 
 def duration_unit(cells: Iterable[str]) -> str:
     """Hours come first, as in a spreadsheet. Beside 1:02:03, though, 59:30 is in minutes."""
-    matches = [match for cell in cells if (match := _CLOCK.fullmatch(cell.strip()))]
+    matches = [match for cell in cells if (match := CLOCK.fullmatch(cell.strip()))]
     firsts = [int(match["first"]) for match in matches if not match["third"]]
     return MINUTES if 0 < len(firsts) < len(matches) and 24 < max(firsts) < 60 else HOURS
 

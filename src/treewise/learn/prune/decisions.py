@@ -26,6 +26,7 @@ class Pruning:
     as_split: Floats
     as_raised: Floats | None = None  # were the node replaced by its heaviest branch
     curve: PruningCurve | None = None
+    trace: Floats | None = None  # of pessimistic pruning: see `raising.Work`
 
 
 def cut_where(

@@ -55,10 +55,13 @@ def pessimistic(
     )
     raising.budget.spend(n_rows * min(tree.max_depth, 12) ** 2 / 2)
     routes, room, n_logged = routes_of(tree, tree.used_features), 8, raising.OUT_OF_ROOM
-    while n_logged == raising.OUT_OF_ROOM:
-        work, log = _work_space(tree, n_rows, room), np.empty((room * tree.n_nodes, 5))
+    n_traced, is_traced = 0, not full_figures
+    while n_logged == raising.OUT_OF_ROOM or not is_traced:
+        work, log = _work_space(tree, n_rows, room, n_traced), np.empty((room * tree.n_nodes, 5))
         n_logged = raising.prune(routes, data, work, bool(raise_subtrees), full_figures, log)
-        room *= 4
+        room *= 4 if n_logged == raising.OUT_OF_ROOM else 1
+        if full_figures:  # one run counts the estimates, and the next has room for them
+            is_traced, n_traced = work.counts[0] <= n_traced, int(work.counts[0])
     node, action, as_leaf, as_split, as_raised = log[:n_logged].T.copy()
     # The kernel has counted the rows at every node that is left, so they need no second pass.
     nodes = _nodes_left(tree, work.acts_as)
@@ -74,11 +77,18 @@ def pessimistic(
     )
     figures = (as_leaf, as_split, as_raised if raise_subtrees else None)
     return Pruning(
-        "pessimistic", "estimated errors", tree, after, node.astype(int), action.astype(int), *figures
+        "pessimistic",
+        "estimated errors",
+        tree,
+        after,
+        node.astype(int),
+        action.astype(int),
+        *figures,
+        trace=work.trace,
     )
 
 
-def _work_space(tree: Tree, n_rows: int, room: int) -> raising.Work:
+def _work_space(tree: Tree, n_rows: int, room: int, n_traced: int) -> raising.Work:
     n_nodes = tree.n_nodes
     work = raising.Work(
         acts_as=np.where(tree.n_children > 0, np.arange(n_nodes), -1),
@@ -90,6 +100,8 @@ def _work_space(tree: Tree, n_rows: int, room: int) -> raising.Work:
         row=np.empty(room * n_rows, np.int32),
         part=np.empty(room * n_rows),
         branch=np.empty(n_rows, np.int32),
+        trace=np.empty((n_traced, 5)),
+        counts=np.zeros(2, np.int64),
     )
     work.span[0], work.row[:n_rows], work.part[:n_rows] = (0, n_rows, n_rows), np.arange(n_rows), 1.0
     return work

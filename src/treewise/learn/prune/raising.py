@@ -37,6 +37,10 @@ class Work(NamedTuple):
     row: Ints  # lists of rows, stacked as the walk goes down
     part: Floats
     branch: Ints
+    # For the worksheet, each estimate in turn: the decisions made before it, its node (-1 in a branch that is
+    # tried in its parent's place), its weight, its errors and the estimate itself. Otherwise it has no rows.
+    trace: Floats
+    counts: Ints  # of the estimates and of the decisions so far
 
 
 @jitable
@@ -57,14 +61,18 @@ def added_errors(weight: float, errors: float, confidence: float, deviate: float
 
 
 @inline
-def _as_leaf(data: Training, sums: Floats) -> float:
+def _as_leaf(data: Training, work: Work, node: int, sums: Floats) -> float:
     weight, heaviest = 0.0, 0.0
     for label in range(len(data.importance)):
         weight += sums[u(label)] * data.importance[u(label)]
         heaviest = max(heaviest, sums[u(label)] * data.importance[u(label)])
-    if weight < SLACK:
-        return 0.0
-    return weight - heaviest + added_errors(weight, weight - heaviest, data.confidence, data.deviate)
+    errors = weight - heaviest
+    estimate = 0.0 if weight < SLACK else errors + added_errors(weight, errors, data.confidence, data.deviate)
+    if work.counts[0] < len(work.trace):
+        entry = work.trace[work.counts[0]]
+        entry[0], entry[1], entry[2], entry[3], entry[4] = work.counts[1], node, weight, errors, estimate
+    work.counts[0] += 1
+    return estimate
 
 
 @inline
@@ -147,7 +155,7 @@ def _as_raised(
         below = int64(work.stack[size])
         if work.acts_as[below] < 0:
             _tally(data, work, below, sums)
-            total += _as_leaf(data, sums)
+            total += _as_leaf(data, work, -1, sums)
         elif _distribute(routes, data, work, below):
             size = _push_children(routes, work, below, size)
         else:
@@ -164,7 +172,7 @@ def prune(routes: Routes, data: Training, work: Work, raising: bool, full_figure
         node = int64(work.stack[size])
         if node >= 0:  # on the way down; the node returns as its complement once its children are done
             _tally(data, work, node, work.sums[node])
-            work.estimate[node] = _as_leaf(data, work.sums[node])
+            work.estimate[node] = _as_leaf(data, work, node, work.sums[node])
             if work.acts_as[node] >= 0:
                 if not _distribute(routes, data, work, node):
                     return OUT_OF_ROOM
@@ -196,4 +204,5 @@ def prune(routes: Routes, data: Training, work: Work, raising: bool, full_figure
         entry = log[n_logged]
         entry[0], entry[1], entry[2], entry[3], entry[4] = node, action, as_leaf, as_split, as_raised
         n_logged += 1
+        work.counts[1] = n_logged
     return n_logged

@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import floor, log10
 
-from treewise.present.document import Formula
-from treewise.workflow.steps.figures import Candidate, Figures, Node, Tally
+from rich.cells import cell_len
 
+from treewise.present.document import Formula
+from treewise.workflow.steps.figures import Candidate, Estimate, Figures, Node, Tally
+
+MOST_BRANCHES = 30
 _MOST_TERMS = 8
+_LONGEST_LABEL = 20
 _NAMES = {"entropy": "Entropy", "gini": "Gini", "squared_error": "Variance"}
 _AFTER = {"entropy": "Entropy after", "gini": "Gini index", "squared_error": "Variance after"}
 
@@ -68,6 +72,9 @@ class Arithmetic:
         if one.known:
             yield Formula("Known share", [_share(known.weight, whole), number(one.known_share)])
             yield self.impurity(known, f"{self.name}, known")
+        for place, branch in enumerate(branches[:MOST_BRANCHES], 1):
+            label = branch.branch if cell_len(branch.branch) <= _LONGEST_LABEL else f"branch {place}"
+            yield self.impurity(branch, f"{self.name}, {label}")
         terms = (f"{_share(branch.weight, known.weight)} × {number(branch.impurity)}" for branch in branches)
         yield Formula(self.name_after, [_joined(terms, " + "), number(one.impurity_after)])
         fall = [f"{number(known.impurity)} - {number(one.impurity_after)}"]
@@ -91,6 +98,15 @@ class Arithmetic:
         working = f"({_joined(map(self.number, gains), ' + ')}) ÷ {len(gains)}"
         shown = [working] if len(gains) > 1 and not self.node.columns_left_out else []
         return Formula("Average gain", [*shown, self.number(self.node.average_gain)])
+
+
+def estimated_errors(name: str, leaves: Sequence[Estimate]) -> Formula:
+    """Each leaf's rows times U, the upper limit on its error rate."""
+    leaves = [leaf for leaf in leaves if leaf.weight]
+    named = (f"{count(leaf.weight)} × U({count(leaf.errors)}, {count(leaf.weight)})" for leaf in leaves)
+    worked = (f"{count(leaf.weight)} × {leaf.estimate / leaf.weight:.3f}" for leaf in leaves)
+    total = sum(leaf.estimate for leaf in leaves)
+    return Formula(name, [_joined(named, " + "), _joined(worked, " + "), f"{total:,.3f}"])
 
 
 def _share(part: float, whole: float) -> str:

@@ -25,7 +25,7 @@ from treewise.workflow.steps.candidates import (
     plain_conditions,
     shares_reaching,
 )
-from treewise.workflow.steps.figures import Decision, Figures, Node, PruningStep, Tally
+from treewise.workflow.steps.figures import Decision, Estimate, Figures, Node, PruningStep, Tally
 
 # By default the worksheet goes down as many whole levels as keep splits x columns within this.
 _DEFAULT_SIZE = 64
@@ -125,7 +125,9 @@ class Collector:
         number, is_same = _places_in(self._tree, tree)
         decisions, seen, raised = [], set(), set()
         show_all = by_default and len(pruning.node) <= _DEFAULT_DECISIONS
-        for index in np.flatnonzero(np.isin(number[pruning.node], worked) | show_all):
+        shown = np.flatnonzero(np.isin(number[pruning.node], worked) | show_all).tolist()
+        estimates = _estimates(pruning, set(shown))
+        for index in shown:
             node, action = int(pruning.node[index]), int(pruning.action[index])
             decisions.append(
                 Decision(
@@ -137,6 +139,7 @@ class Collector:
                     as_split=float(pruning.as_split[index]),
                     as_raised=None if pruning.as_raised is None else float(pruning.as_raised[index]),
                     again=node in seen,
+                    estimates=estimates.get(index, {}),
                     validation_rows=float(shares_reaching(tree, node, validation).sum())
                     if validation
                     else None,
@@ -146,7 +149,10 @@ class Collector:
             if action == RAISE:
                 raised.add(node)
         sizes, left_out = (tree.n_leaves, pruning.after.n_leaves), len(pruning.node) - len(decisions)
-        return PruningStep(pruning.method, pruning.measure, *sizes, decisions, left_out, pruning.curve)
+        confidence = None if pruning.trace is None else self._settings.resolved(tree.target.task).confidence
+        return PruningStep(
+            pruning.method, pruning.measure, *sizes, decisions, left_out, pruning.curve, confidence
+        )
 
     def _notes(self) -> list[str]:
         tree, notes = self._tree, []
@@ -164,6 +170,29 @@ class Collector:
         ]:
             notes.append(f"Gaps are filled first: {', '.join(fills)}.")
         return notes
+
+
+def _estimates(pruning: Pruning, wanted: set[int]) -> dict[int, dict[str, list[Estimate]]]:
+    """The leaves behind the figures of some decisions, found by following the pruner's depth-first walk."""
+    found: dict[int, dict[str, list[Estimate]]] = {}
+    if pruning.trace is None:
+        return found
+    standing: list[Estimate] = []  # the leaves so far, and the splits above them that are still undecided
+    place: dict[int, int] = {}
+    starts = np.searchsorted(pruning.trace[:, 0], np.arange(len(pruning.node) + 1))
+    for index, (decided, action) in enumerate(zip(pruning.node.tolist(), pruning.action, strict=True)):
+        raised = []
+        for _, node, *figures in pruning.trace[starts[index] : starts[index + 1]].tolist():
+            if node < 0:
+                raised.append(Estimate(*figures))
+            else:
+                place[int(node)] = len(standing)
+                standing.append(Estimate(*figures))
+        own, *below = standing[place[decided] :]
+        standing[place[decided] :] = {KEEP: below, CUT: [own], RAISE: []}[action]
+        if index in wanted:
+            found[index] = {"as_leaf": [own], "as_split": below, "as_raised": raised}
+    return found
 
 
 def _places_in(grown: Tree, pruned: Tree) -> tuple[Ints, Ints]:

@@ -80,6 +80,15 @@ class Node(Tally):
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """C4.5's estimate of one leaf's errors."""
+
+    weight: float
+    errors: float  # on its training rows
+    estimate: float
+
+
+@dataclass(frozen=True)
 class Decision:
     node: int | None  # None where an earlier raising has moved it
     path: list[str]
@@ -90,6 +99,8 @@ class Decision:
     as_raised: float | None
     again: bool  # weighed once more, with the rows that raising brought
     validation_rows: float | None
+    # In pessimistic pruning, the leaves that "as_leaf", "as_split" and "as_raised" each add up.
+    estimates: dict[str, list[Estimate]]
 
 
 @dataclass(frozen=True)
@@ -101,6 +112,7 @@ class PruningStep:
     decisions: list[Decision]
     decisions_left_out: int
     curve: PruningCurve | None
+    confidence: float | None  # of pessimistic pruning
 
 
 @dataclass(frozen=True)

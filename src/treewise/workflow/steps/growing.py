@@ -20,11 +20,10 @@ from treewise.present.document import (
 from treewise.table.schema import show_value
 from treewise.tree.wording import name_text
 from treewise.words import figure, plural
-from treewise.workflow.steps.arithmetic import Arithmetic, count
+from treewise.workflow.steps.arithmetic import MOST_BRANCHES, Arithmetic, count
 from treewise.workflow.steps.figures import Candidate, Figures, Node, Tally
 
 _MOST_CLASSES = 10
-_MOST_BRANCHES = 30
 _CLASS_ROOM = 36
 _MOST_CONDITIONS = 6
 
@@ -150,7 +149,7 @@ class Growing:
     def _card(self, sums: Arithmetic, one: Candidate) -> Subsection:
         header = ["Branch", *self._tally_heads(sums)]
         filled = [branch for branch in one.branches if branch.weight]
-        rows = [Row([branch.branch, *self._tally_cells(sums, branch)]) for branch in filled[:_MOST_BRANCHES]]
+        rows = [Row([branch.branch, *self._tally_cells(sums, branch)]) for branch in filled[:MOST_BRANCHES]]
         if one.known:
             gaps = count(sums.node.weight - one.known.weight)
             rows.append(Row(["(missing)", "", gaps, *[""] * (len(header) - 3)], "out"))
@@ -210,12 +209,12 @@ class Growing:
             shares = [
                 f"{count(one.weight)}/{count(best.known.weight)}" for one in best.branches if one.weight
             ]
-            listed = ", ".join(shares[:_MOST_BRANCHES])
+            listed = ", ".join(shares[:MOST_BRANCHES])
             yield remark(
                 f"Each row with a gap goes down every branch, with these parts of its weight: {listed}."
             )
         children = [self._nodes[child] for child in sums.node.children]
-        if len(children) > _MOST_BRANCHES:
+        if len(children) > MOST_BRANCHES:
             children.sort(key=lambda child: not child.weight)
         rows = [
             Row(
@@ -226,7 +225,7 @@ class Growing:
                     self._fate(child),
                 ]
             )
-            for child in children[:_MOST_BRANCHES]
+            for child in children[:MOST_BRANCHES]
         ]
         heads = self._tally_heads(sums)
         yield Table(["Node", "Branch", *heads, "Then"], rows, "><" + ">" * len(heads) + "<")
@@ -254,8 +253,8 @@ def _names(columns: Sequence[str]) -> str:
 
 
 def _more_branches(total: int) -> Iterator[Paragraph]:
-    if total > _MOST_BRANCHES:
-        yield remark(f"Not shown: {plural(total - _MOST_BRANCHES, 'more branch', 'more branches')}.")
+    if total > MOST_BRANCHES:
+        yield remark(f"Not shown: {plural(total - MOST_BRANCHES, 'more branch', 'more branches')}.")
 
 
 def _alternatives(sums: Arithmetic, one: Candidate) -> Iterator[Details]:

@@ -1,6 +1,7 @@
 """The sections that tell how the tree was pruned."""
 
 from collections.abc import Iterator, Sequence
+from statistics import NormalDist
 
 from treewise.learn.prune.raising import MARGIN
 from treewise.present.document import (
@@ -8,17 +9,19 @@ from treewise.present.document import (
     Paragraph,
     Row,
     Section,
+    Subsection,
     Table,
     remark,
 )
 from treewise.tree.model import PruningCurve
 from treewise.tree.wording import name_text
 from treewise.words import figure, plural
-from treewise.workflow.steps.arithmetic import count
+from treewise.workflow.steps.arithmetic import count, estimated_errors
 from treewise.workflow.steps.figures import Decision, PruningStep
 from treewise.workflow.steps.growing import path_text
 
 _CURVE_REACH = 6
+_CHOICES = {"as_leaf": "As a leaf", "as_split": "As a split", "as_raised": "Raised"}
 _METHODS = {
     "collapse": ("Collapsing", "From the top down, a subtree is cut if it is no better than a leaf."),
     "pessimistic": (
@@ -47,6 +50,8 @@ def pruning_section(step: PruningStep) -> Section:
     parts: list[Block] = [remark(rule)]
     if step.curve and step.curve.validation_error:
         parts += _curve(step.curve)
+    if step.decisions and step.confidence:
+        parts += [remark(_upper_limit(step.confidence)), *map(_working, step.decisions)]
     if step.decisions:
         lead = "Worth is the" if step.method == "cost-complexity" else "The figures are"
         parts += [Paragraph(f"{lead} {step.measure}."), _decisions(step)]
@@ -59,6 +64,27 @@ def pruning_section(step: PruningStep) -> Section:
         )
     )
     return Section(title, parts, "Pruning")
+
+
+def _upper_limit(confidence: float) -> str:
+    return (
+        "U(E, N) is the upper limit on the error rate of a leaf with E errors in N rows, at confidence "
+        f"{confidence:g}. With no errors it is 1 - {confidence:g}^(1/N). From one error up it is "
+        "(f + z²/2N + z√(f(1 - f)/N + z²/4N²)) ÷ (1 + z²/N), where f = (E + 0.5)/N and "
+        f"z = {NormalDist().inv_cdf(1 - confidence):.3f}, and at most 1. In between it is interpolated."
+    )
+
+
+def _working(decision: Decision) -> Subsection:
+    node, branch, _ = _place(decision)
+    sums = [
+        estimated_errors(name, leaves)
+        for key, name in _CHOICES.items()
+        if (leaves := decision.estimates[key])
+    ]
+    return Subsection(
+        f"{node and f'Node {node}, '}{branch}: {decision.action}", sums, decision.action != "keep"
+    )
 
 
 def _decisions(step: PruningStep) -> Table:

@@ -3,18 +3,19 @@
 
 const MOST_OPTIONS = 200,
   MOST_SUGGESTIONS = 50,
-  DAY = 86400000,
-  DURATION = /^(-)?(?:(\d+) ?days?,? ?)?(?:(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?$/;
+  DAY = 86400000;
 
 function fieldFor(column, typing, id) {
   if (column.kind === "category" && column.values.length <= MOST_OPTIONS) return choiceField(column);
   const control = element("input"),
     text = () => control.value.trim();
-  const unlessGap = (read) => () => (!text() || typing.gaps.includes(text()) ? {} : read(text()));
   if (column.kind === "category") return searchField(control, column, typing, id);
-  if (column.kind === "number")
-    return { control, text, read: unlessGap((typed) => readNumber(typed, column.unit, typing)) };
-  if (column.kind === "duration") return { control, text, read: unlessGap(readDuration) };
+  if (column.kind === "number" || column.kind === "duration") {
+    const isGap = () =>
+      !text() || typing.gaps.includes(text()) || typing.gapsAmongValues.includes(text().toLowerCase());
+    const parse = column.kind === "number" ? readNumber : readDuration;
+    return { control, text, read: () => (isGap() ? {} : parse(text(), column, typing)) };
+  }
   Object.assign(control, { type: column.kind === "datetime" ? "datetime-local" : column.kind, step: 1 });
   const read = () =>
     control.validity.badInput
@@ -23,7 +24,7 @@ function fieldFor(column, typing, id) {
   return { control, text: () => text().replace("T", " "), read };
 }
 
-function readNumber(typed, ownUnit, { patterns, decimal, percentPlaces }) {
+function readNumber(typed, column, { patterns, decimal, percentPlaces }) {
   const match = (name, text) => text?.match(new RegExp(patterns[name], "u"));
   const text = typed
     .normalize("NFKC")
@@ -34,21 +35,24 @@ function readNumber(typed, ownUnit, { patterns, decimal, percentPlaces }) {
     unit = (found.currency ?? found.late_currency ?? "") + (found.unit ?? "");
   const digits = match(decimal, found.digits) ?? match(decimal === "." ? "," : ".", found.digits);
   if (!digits) return { complaint: "Type a number, such as 1234.5." };
-  if (unit && ownUnit && unit !== ownUnit) return { complaint: `This column is in ${ownUnit}.` };
+  if (unit && column.unit && unit.toLowerCase() !== column.unit.toLowerCase())
+    return { complaint: `This column is in ${column.unit}.` };
   const sign = [found.sign, found.late_sign].includes("-") ? "-" : "",
     power = +(found.exponent?.slice(1) ?? 0) - (found.unit === "%" ? percentPlaces : 0);
   const value = +`${sign}0${digits[1].replace(/\D/g, "")}.${digits.groups.part ?? ""}e${power}`;
   if (!Number.isFinite(value)) return { complaint: "That number is too large." };
+  if (column.isShare && !unit && Math.abs(value) > 1)
+    return { complaint: "Write twelve percent as 12% or as 0.12." };
   return { value, note: value === +typed ? "" : `Read as ${value}.` };
 }
 
-function readDuration(typed) {
-  const [, minus, ...parts] = typed.match(DURATION) ?? [];
-  if (!parts.some(Boolean)) return { complaint: "Type a duration, such as 01:30:00 or 2 days 03:00:00." };
-  return {
-    value:
-      (minus ? -1 : 1) * [86400, 3600, 60, 1].reduce((sum, seconds, i) => sum + seconds * (parts[i] ?? 0), 0),
-  };
+function readDuration(typed, { inMinutes }, { patterns }) {
+  const found = typed.toLowerCase().match(new RegExp(patterns.clock, "u"))?.groups;
+  if (!found || found.half) return { complaint: "Type a duration, such as 01:30:00 or 2 days 03:00:00." };
+  const { minus, days = 0, first, second, third, part = "" } = found,
+    scale = !third && (inMinutes || part) ? 1 : 60;
+  const seconds = (60 * first + +second) * scale + +(third ?? 0) + +part.replace(",", ".");
+  return { value: Math.round(1e6 * ((minus ? -seconds : seconds) + 86400 * days)) / 1e6 };
 }
 
 function choiceField({ values }) {
