@@ -155,6 +155,14 @@ def test_long_codes_with_gaps_stay_apart(parse, kind):
         assert parse(data).frame["c"].to_list() == [*map(str, codes), None]
 
 
+def test_ordered_categories_keep_their_order(parse):
+    levels = ["low", "medium", "high"]
+    pl.DataFrame({"x": pl.Series(["high", "low"], dtype=pl.Enum(levels))}).write_parquet(file := io.BytesIO())
+    from_pandas = pd.DataFrame({"x": pd.Categorical(["high", "low"], levels, ordered=True)}).to_parquet()
+    for data in (file.getvalue(), from_pandas):
+        assert parse(data).frame["x"].dtype == pl.Enum(levels) and parse(data).frame["x"][0] == "high"
+
+
 def archive(parts):
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as packed:
         for name, text in parts.items():

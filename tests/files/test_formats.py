@@ -30,13 +30,13 @@ def test_reference_tables_have_their_listed_types(shared):
     for name, entry in json.loads((shared / "suite/index.json").read_text()).items():
         reading = read(shared / "suite" / entry["file"])
         features = reading.frame.drop(entry["target"])
-        texts = {column.name for column in features if column.dtype == pl.String}
+        texts = {column.name for column in features if column.dtype in (pl.String, pl.Enum)}
         assert texts == set(entry["categorical"]) - set(entry.get("categorical_that_look_numeric", ())), name
         assert (features.height, sum(features.null_count().row(0))) == (
             entry["rows"],
             entry["missing_cells"],
         ), name
-        assert reading.notes == [], name
+        assert {note.kind for note in reading.notes} <= {"bands"}, name
 
 
 def test_both_penguin_files_agree(shared):

@@ -147,3 +147,37 @@ def test_the_csv_module_s_limit_is_left_alone(parse):
     assert len(parse(f"a,b\n{'x' * (limit + 1)},1\n").frame["a"][0]) > limit == csv.field_size_limit()
     code = "import csv; n = csv.field_size_limit(); import treewise.files; assert csv.field_size_limit() == n"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "bands",
+    [
+        ["<5", "5-9", "10-19", "20+"],
+        ["0", "1", "2", "3+"],
+        ["2", "3", "4", "5more"],
+        ["Under 18", "18 to 24", "25–64", "65 and over"],
+        ["less than $9,999", "$10,000 - $99,999", "$100,000 or more"],
+        ["0-10k", "10k-50k", "50-100k", ">100k"],
+        ["< 1 year", "1 year", "2 years", "10+ years"],
+        ["(-inf, 0.5]", "(0.5, 2.25]", "(2.25, 10.0]", "(10.0, inf]"],
+        ["[0-10)", "[10-20)", "[90-100)"],
+        ["0-9%", "10-49%", "50%+"],
+        ["9岁以下", "10-19岁", "20岁以上"],
+    ],
+)
+def test_bands_are_put_in_order(parse, bands):
+    reading = parse("x;y\n" + "".join(f"{band};a\n" for band in [*sorted(bands), "NA"] * 5))
+    assert reading.frame["x"].dtype == pl.Enum(bands) and reading.notes[-1].kind == "bands"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["0-1", "0-2", "1-3"],
+        ["1-0", "2-1", "3-2"],
+        ["1-2 days", "3-4 weeks", "5+ years"],
+        ["<5", "5-9", "other"],
+    ],
+)
+def test_what_only_looks_like_bands_has_no_order(parse, cells):
+    assert parse("x;y\n" + "".join(f"{cell};a\n" for cell in cells * 5)).frame["x"].dtype == pl.String

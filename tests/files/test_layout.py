@@ -151,3 +151,13 @@ def test_a_late_zero_is_a_code_only_before_a_digit(parse, delimiter, cell):
 
 def test_cells_are_as_written(parse, padding):
     assert parse(f"size,colour,label\n{padding}1.50, red ,NA\n").cells.row(-1) == ("1.50", " red ", "NA")
+
+
+@pytest.mark.parametrize("units", ["mm,-,-", "[mm],,[-]", "kg/m2,,", "-,-,-"])
+def test_a_dash_in_a_row_of_units_is_not_a_class(parse, units):
+    assert parse(f"size,colour,label\n{units}\n{BODY}").frame.equals(parse(CLEAN).frame)
+
+
+def test_a_first_row_with_gaps_is_not_units(parse):
+    for row in ("?,-,yes", "n.d.,green,maybe", "unknown,,"):
+        assert parse(f"size,colour,label\n{row}\n{BODY}").frame.height == 5

@@ -10,7 +10,7 @@ from treewise.cli.tables import DEFAULT_FILES, NO_CLUSTER, ClusterOptions, FileO
 from treewise.files.parquet import matching_files
 from treewise.output import check_outputs
 from treewise.tree.modelfile import load_model
-from treewise.workflow.saved import Predictor
+from treewise.workflow.predict import Predictor
 
 
 def predict(

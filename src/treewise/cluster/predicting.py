@@ -1,47 +1,47 @@
-"""Work through Parquet files a part at a time, and join the results in order."""
+"""Work through Parquet files a part at a time, and return the results in order."""
 
-import io
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-import pyarrow.parquet as pq
 from distributed import Future
 
 from treewise.cluster import table
 from treewise.cluster.pool import WorkerPool
 from treewise.cluster.reading import parquet_files
 from treewise.errors import TreewiseError
+from treewise.files import Reading, read
+from treewise.files.intent import Intent
 from treewise.files.parquet import ParquetFiles
 
 R = TypeVar("R")
 
 
-def each_partition(pool: WorkerPool, source: str, function: Callable[[ParquetFiles, bool], R]) -> Iterator[R]:
-    """Yield `function(part, is_first)` for each part. Workers run only a little ahead of the caller."""
-    files, shared = parquet_files(source), pool.share(function)
+def each_partition(
+    pool: WorkerPool, source: str, intent: Intent, work: Callable[[Reading, bool], R], notes: dict[str, None]
+) -> Iterator[R]:
+    """Yield `work(part, is_first)` for each part, and add to `notes`. Workers run only a little ahead."""
+    files, shared = parquet_files(source), (pool.share(intent), pool.share(work))
     if not len(files):
         raise TreewiseError("The file has a header but no rows of data.")
     running: deque[Future] = deque()
+
+    def finished() -> R:
+        result: R
+        [(result, more)] = pool.gather([running.popleft()])
+        notes.update(dict.fromkeys(more))
+        return result
+
     for position, part in enumerate(files.divided(max(table.PART_CELLS // len(files.dtypes), 1))):
-        running.append(pool.submit(_call, shared, part, position == 0))
+        running.append(pool.submit(_call, *shared, part, position == 0))
         if len(running) > len(pool.threads):
-            yield from pool.gather([running.popleft()])
+            yield finished()
     while running:
-        yield from pool.gather([running.popleft()])
+        yield finished()
 
 
-def _call(function: Callable[[ParquetFiles, bool], R], part: ParquetFiles, is_first: bool) -> R:
-    return function(part, is_first)
-
-
-def join_parquet(files: Iterable[bytes], path: Path) -> None:
-    """Write the rows of many Parquet files to one, holding one of them at a time."""
-    with ExitStack() as stack:
-        writer = None
-        for content in files:
-            rows = pq.read_table(io.BytesIO(content))
-            writer = writer or stack.enter_context(pq.ParquetWriter(path, rows.schema, compression="zstd"))
-            writer.write_table(rows)
+def _call(
+    intent: Intent, work: Callable[[Reading, bool], R], part: ParquetFiles, is_first: bool
+) -> tuple[R, list[str]]:
+    reading = read(part, intent.options, schema=intent.schema, style=intent.style)
+    return work(reading, is_first), reading.notes

@@ -1,6 +1,6 @@
 """The tables of a job, read and held by a Dask cluster. Dask loads only once one is asked for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +10,8 @@ from treewise.cluster import require_dask
 from treewise.errors import TreewiseError
 from treewise.files import ReadOptions
 from treewise.files.intent import Intent
-from treewise.files.parquet import ParquetFiles, matching_files
+from treewise.files.parquet import matching_files
+from treewise.files.reading import Reading
 from treewise.files.style import Style
 from treewise.keywords import option
 from treewise.learn.dataset import Dataset
@@ -79,12 +80,15 @@ class ClusterReader(Reader):
         rows, notes = expected.labelled(labels, path)
         return replace(rows, X=table.hold(present)).dataset(), table.notes + notes
 
-    def each_part(self, source: str, work: Callable[[str | ParquetFiles, bool], R]) -> Iterator[R]:
+    def each_batch(
+        self,
+        source: str,
+        intent: Intent,
+        work: Callable[[Reading, bool], R],
+        use: Callable[[Iterator[R]], None],
+    ) -> list[str]:
         from treewise.cluster.predicting import each_partition
 
-        return each_partition(self.pool, source, work)
-
-    def join_parquet(self, parts: Iterable[bytes], path: Path) -> None:
-        from treewise.cluster.predicting import join_parquet
-
-        join_parquet(parts, path)
+        notes = dict[str, None]()
+        use(each_partition(self.pool, source, intent, work, notes))
+        return list(notes)

@@ -1,25 +1,22 @@
 """Read a table as people really save it.
 
-content → a grid of cells (formats: delimited, workbook, arff) → names → typed columns → a `Reading`.
+content → a grid of cells (each format has a module) → names → typed columns → a `Reading`.
 """
 
-import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from treewise.errors import TreewiseError, suggestion
-from treewise.files.content import Content, FileSource, load
-from treewise.files.formats import read_grids
-from treewise.files.grid import CellGrid
+from treewise.files.content import FileSource
+from treewise.files.formats import open_source, read_grids
 from treewise.files.intent import Intent
 from treewise.files.notes import NoteLog, abridged
 from treewise.files.options import ReadOptions
-from treewise.files.parquet import ParquetFiles, matching_files
+from treewise.files.parquet import ParquetFiles
 from treewise.files.reading import ColumnReport, Reading
 from treewise.files.remembering import remembering
 from treewise.files.style import NO_STYLE, Style
@@ -53,18 +50,17 @@ def read(
     """
     asked = (categorical,) if isinstance(categorical, str) else tuple(categorical)
     intent = Intent(options, target, asked, schema, model_target, style)
-    request, content = intent.request(), _open(source)
+    request, content = intent.request(), open_source(source)
     log, [grid] = request.log, read_grids(content, request)
     names = intent.names(grid, request)
     chosen = intent.categorical_names(names)
     converter = intent.converter(grid, request, names)
     frame = converter.whole(grid)
-    header = grid.header if options.header else list(names.values())
 
     def load_cells() -> pl.DataFrame:
         has_parsed = grid.delimiter is not None and set(grid.cells.dtypes) != {pl.String}
         again = replace(request, log=NoteLog(), parse_numbers=False)
-        return _labelled(next(read_grids(content, again)) if has_parsed else grid, names)
+        return (next(read_grids(content, again)) if has_parsed else grid).labelled(names)
 
     found = Style.given(options, tuple(names.values()))
     if (
@@ -83,7 +79,7 @@ def read(
         list(log.guesses[None]),
         {name: list(log.guesses[name]) for name in frame.columns},
         chosen,
-        header,
+        intent.header(grid, names),
         load_cells,
         found,
     )
@@ -132,21 +128,3 @@ def read_table(
     texts = {name for name in reading.categorical if reading.frame[name].dtype not in (pl.Boolean, pl.Enum)}
     columns = [column.cast(pl.String) if column.name in texts else column for column in reading.frame]
     return remembering(pl.DataFrame(columns), model.model_.reading if tree else reading.style.as_plain())
-
-
-def _open(source: FileSource | ParquetFiles) -> Content | ParquetFiles:
-    if isinstance(source, ParquetFiles):
-        return source
-    paths = matching_files(source)
-    if len(paths) > 1 or (
-        paths and isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()
-    ):
-        return ParquetFiles.of(paths, source)
-    return load(paths[0] if paths else source)
-
-
-def _labelled(grid: CellGrid, names: dict[int, str]) -> pl.DataFrame:
-    """Every column of the file. Those that were set aside get a name that no other has."""
-    return pl.DataFrame(
-        {names.get(position, f" {position + 1}"): column for position, column in enumerate(grid.cells)}
-    )

@@ -8,6 +8,7 @@ from typing import cast
 
 import polars as pl
 
+from treewise.files import bands
 from treewise.files.cells import GAPS, folded, parse_number, tidy
 from treewise.files.notes import NoteLog, listing, quoted
 from treewise.files.options import ReadOptions
@@ -60,10 +61,15 @@ def clean_categories(
         for cell, count in counts_of(cells).items():
             counts[meanings[cell] or ""] += count
         joined = _stray_spellings({level: counts[level] for level in sorted(levels)}, cells.name, log)
-    return _changed(
-        cells,
-        {cell: None if level in gaps else joined.get(level or "", level) for cell, level in meanings.items()},
-    )
+    cleaned = {
+        cell: None if level in gaps else joined.get(level or "", level) for cell, level in meanings.items()
+    }
+    cells = _changed(cells, cleaned)
+    # In free text, `levels` holds only some of the values.
+    if (order := bands.in_order(levels - joined.keys())) and cells.drop_nulls().is_in(order).all():
+        log.note("bands", "Put the bands in order", cells.name, listing(list(map(quoted, order))))
+        return cells.cast(pl.Enum(order))
+    return cells
 
 
 class CategoryMatcher:

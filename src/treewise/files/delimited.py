@@ -33,6 +33,7 @@ from treewise.words import plural
 
 HEAD_BYTES = 100_000
 _HEAD_ROWS = 40
+_BLOCK_LINES = 100_000
 # On a tie the comma loses, as it may be a decimal mark.
 _DELIMITERS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\1*\s*', re.IGNORECASE)
@@ -66,7 +67,8 @@ def read_delimited(lines: IO[str], content: Content | None, request: Request) ->
 
     def parts(line: int) -> Iterator[RawRows]:
         yield RawRows.of(body, layout.width)
-        while block := lines.read(grid.BATCH_BYTES) + lines.readline():
+        size = min(grid.BATCH_BYTES, _BLOCK_LINES * len(text) // len(head))
+        while block := lines.read(size) + lines.readline():
             if block.count(quote) % 2:  # the block seems to end inside a cell
                 for more in islice(lines, _HEAD_ROWS):
                     block += more

@@ -5,23 +5,33 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
 import chardet
 
 from treewise.errors import TreewiseError
 from treewise.files import arff, records, statistical
-from treewise.files.content import Content
+from treewise.files.content import Content, FileSource, load
 from treewise.files.delimited import read_delimited
 from treewise.files.grid import CellGrid, Request
 from treewise.files.notes import Note, quoted
-from treewise.files.parquet import ParquetFiles
+from treewise.files.parquet import ParquetFiles, matching_files
 from treewise.keywords import option
 
 _FORMATS = "Treewise reads CSV, TSV, Excel, ods, Parquet, JSON, ARFF, SPSS, Stata and SAS files."
 _PARQUET, _WORKBOOKS = b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DETECTED_BYTES = 8_000_000
 _DOCUMENT = re.compile(r"\s*(?:<\?xml|<!doctype|<html|<table|%PDF-)", re.IGNORECASE)
+
+
+def open_source(source: FileSource | ParquetFiles, in_memory: bool = True) -> Content | ParquetFiles:
+    if isinstance(source, ParquetFiles):
+        return source
+    paths = matching_files(source)
+    if len(paths) > 1 or (paths and Path(str(source)).expanduser().is_dir()):
+        return ParquetFiles.of(paths, source)
+    return load(paths[0] if paths else source, in_memory)
 
 
 def read_grids(content: Content | ParquetFiles, request: Request) -> Iterator[CellGrid]:

@@ -57,6 +57,10 @@ class CellGrid:
     # How many rows the earlier batches had.
     first_row: int = 0
 
+    def labelled(self, names: Mapping[int, str]) -> pl.DataFrame:
+        """Every column of the file. Those that were set aside get a name that no other has."""
+        return pl.DataFrame({names.get(at, f" {at + 1}"): column for at, column in enumerate(self.cells)})
+
     def place(self, row: int) -> str:
         return f"row {self.first_row + row + 1}" + (
             "" if self.lines is None else f" (line {self.lines[row]})"

@@ -1,5 +1,6 @@
 """Find the row that names the columns, among a file's first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise
@@ -13,6 +14,8 @@ TextRow = Sequence[str]
 
 # Title rows and the header lie within this many rows, and this many columns are enough to tell them apart.
 _ROWS, _COLUMNS = 80, 60
+_UNIT = re.compile(r"[(\[].*[)\]]|[^\s/]{1,5}(/\S+)?")
+_NO_UNIT = re.compile(r"[(\[]?[-–—]+[)\]]?")
 _SURVEY_MONKEY = {"Response", "Open-Ended Response"}
 
 
@@ -72,9 +75,15 @@ class FirstRows:
             return True
         above_numbers = self._above_numbers(row)
         labels = [cell for cell in above_numbers if not is_gap_among_values(cell)]
-        if len(labels) < max(2, len(above_numbers) / 4) or any(map(is_number, labels)):
+        if not cells or any(map(is_number, labels)):
             return False
-        return not self._recurring(row)
+        recurring = self._recurring(row)
+        if len(labels) >= max(2, len(above_numbers) / 4):
+            return all(map(is_gap_among_values, recurring))
+        # With so few units, the other cells must say that they have none.
+        marks = [cell for cell in cells if cell and cell not in labels]
+        is_blank = all(_NO_UNIT.fullmatch(cell) for cell in marks) and len(cells) > 1
+        return bool(labels or marks) and is_blank and all(map(_UNIT.fullmatch, labels)) and not recurring
 
     def _likeliest_header(self) -> int:
         candidates = [row for row in self._used if self._filled(row) >= min(2, self._width)] or self._used

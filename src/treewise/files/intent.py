@@ -25,6 +25,8 @@ class Intent:
     schema: Schema | None = None
     model_target: Target | None = None
     style: Style = NO_STYLE
+    # The most rows that a caller who takes batches has room for.
+    batch_rows: int = 2**20
 
     @cached_property
     def known(self) -> dict[str, Column] | None:
@@ -52,6 +54,9 @@ class Intent:
             layouts = self.style.layouts() if self.style.columns else [list(self.schema.names)]
             names = by_order(names, layouts, request.log)
         return match_names(names, request.expected, request.log)
+
+    def header(self, grid: CellGrid, names: Mapping[int, str]) -> list[str]:
+        return grid.header if self.options.header else list(names.values())
 
     def categorical_names(self, names: Mapping[int, str]) -> tuple[str, ...]:
         listed = list(names.values())

@@ -1,12 +1,14 @@
 """Parquet files as one table: whole, some columns at a time, or some rows at a time."""
 
+import io
 import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from glob import glob, has_magic
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -88,6 +90,7 @@ class ParquetFiles:
             partition = _partition(file, source)
             with _reading(file):
                 schema = dict(_scan(file, partition).collect_schema())
+                schema |= _ordered_categories(file, schema)
                 length = _scan(file, {}).select(pl.len()).collect().item()
             spans.append(_Span(file.absolute() if isinstance(file, Path) else file, 0, length, partition))
             for name, dtype in schema.items():
@@ -117,7 +120,8 @@ class ParquetFiles:
             yield self.grid(request)
             return
         first_row = 0
-        for part in self.divided(max(grid.BATCH_BYTES // 4 // len(self.dtypes), LEAST_ROWS)):
+        row_bytes = max(4 * len(self.dtypes), self.size // len(self))
+        for part in self.divided(max(grid.BATCH_BYTES // row_bytes, LEAST_ROWS)):
             yield replace(part.grid(request), first_row=first_row)
             first_row += len(part)
 
@@ -155,6 +159,24 @@ class ParquetFiles:
                 }
                 frames.append(scan.select(columns[name].cast(self.dtypes[name]) for name in names).collect())
         return pl.concat(frames)
+
+
+def _ordered_categories(file: Path | bytes, schema: dict[str, pl.DataType]) -> dict[str, pl.DataType]:
+    """The columns that pandas saved as ordered categories. Polars drops their order, so PyArrow reads it."""
+    if pl.Categorical not in schema.values() or not find_spec("pyarrow"):
+        return {}
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with (
+        suppress(pa.ArrowException, StopIteration),
+        pq.ParquetFile(file if isinstance(file, Path) else io.BytesIO(file)) as opened,
+    ):
+        names = [field.name for field in opened.schema_arrow if getattr(field.type, "ordered", False)]
+        if names := [name for name in names if schema.get(name) == pl.Categorical]:
+            first = next(opened.iter_batches(1, columns=names))
+            return {name: pl.Enum(first[name].dictionary.to_pylist()) for name in names}
+    return {}
 
 
 def _partition(file: Path | bytes, source: object) -> dict[str, str | None]:

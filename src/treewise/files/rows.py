@@ -54,7 +54,8 @@ def data_rows(parts: Iterable[RawRows], layout: Layout, request: Request) -> Ite
     for part in parts:
         if request.batched and len(held) > 1:
             cells, widths = _joined(held)
-            filled = np.delete(np.arange(cells.height), _rows_equal_to(cells, [""] * layout.width))
+            others = [_rows_equal_to(cells, texts) for texts in ([""] * layout.width, layout.header)]
+            filled = np.delete(np.arange(cells.height), np.concatenate(others))
             if len(filled) > 2 * LEAST_ROWS:
                 cut = int(filled[-LEAST_ROWS]) + 1
                 yield rows.grid(cells[:cut], widths[:cut], is_last=False)

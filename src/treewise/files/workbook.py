@@ -16,6 +16,7 @@ from python_calamine import (
 
 from treewise.errors import TreewiseError, suggestion
 from treewise.files.archive import compacted
+from treewise.files.cells import folded_name
 from treewise.files.content import check_expansion
 from treewise.files.grid import CellGrid, Request, find_layout
 from treewise.files.notes import listing
@@ -76,11 +77,13 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> str:
     ] or book.sheet_names
     if len(shown) > 1:
         tops = {name: _top_rows(book, name) for name in shown}
-        expected = set(request.expected)
+        expected = set(map(folded_name, request.expected))
 
         def promise(name: str) -> tuple[int, bool]:
             rows = tops[name]
-            named = max((len(expected.intersection(map(_as_text, row))) for row in rows), default=0)
+            named = max(
+                (len(expected & {folded_name(_as_text(cell)) for cell in row}) for row in rows), default=0
+            )
             return named, len(rows) > 1 and len(rows[0]) > 1
 
         shown = sorted((name for name in shown if tops[name]), key=promise, reverse=True) or shown[:1]

@@ -2,14 +2,18 @@
 
 import io
 import re
+import shutil
 from collections.abc import Iterable, Mapping
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
-from treewise.files import Reading
+from treewise.files.reading import Reading
 from treewise.table.schema import show_value
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
@@ -25,10 +29,13 @@ def spreadsheet_safe(text: str) -> str:
 def predictions_csv(reading: Reading, added: Mapping[str, Any], with_header: bool = True) -> bytes:
     """UTF-8 CSV: the input's columns as they were written, then the `added` ones."""
     header = _extended(reading.header, map(spreadsheet_safe, added))
-    columns = [*reading.cells, *map(_added_column, added.values())]
+    columns = [*map(_writable, reading.cells), *map(_added_column, added.values())]
     body = pl.DataFrame({str(position): column for position, column in enumerate(columns)})
     names = pl.DataFrame([[name or None for name in header]], orient="row")
-    return "".join(part.write_csv(include_header=False) for part in [names] * with_header + [body]).encode()
+    file = io.BytesIO()
+    for part in [names] * with_header + [body]:
+        part.write_csv(file, include_header=False)
+    return file.getvalue()
 
 
 def predictions_parquet(reading: Reading, added: Mapping[str, Any]) -> bytes:
@@ -39,6 +46,31 @@ def predictions_parquet(reading: Reading, added: Mapping[str, Any]) -> bytes:
         file
     )
     return file.getvalue()
+
+
+def join_parquet(parts: Iterable[bytes], path: Path) -> None:
+    """Write the rows of many Parquet files to one, without holding them all."""
+    with TemporaryDirectory(prefix=".treewise-", dir=path.parent) as folder:
+        files: list[Path] = []
+        for part in parts:
+            files.append(Path(folder, str(len(files))))
+            files[-1].write_bytes(part)
+        if len(files) == 1:
+            shutil.copyfile(files[0], path)
+            return
+        first = pl.read_parquet(files[0], glob=False)
+        rows = register_io_source(
+            lambda *_: (pl.read_parquet(file, glob=False) for file in files), schema=first.schema
+        )
+        try:
+            rows.sink_parquet(path, row_group_size=first.height)
+        except pl.exceptions.PolarsError as error:
+            raise OSError(str(error)) from error
+
+
+def _writable(column: pl.Series) -> pl.Series:
+    """CSV has no form of its own for a duration."""
+    return column.dt.to_string("iso") if column.dtype == pl.Duration else column
 
 
 def _extended(header: Iterable[str], added: Iterable[str]) -> list[str]:

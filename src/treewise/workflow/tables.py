@@ -5,19 +5,19 @@ as the training table was: with its `Schema` and its `Style`.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from treewise.errors import TreewiseError, match_name, suggestion
-from treewise.files import ColumnReport, ReadOptions, read
-from treewise.files.parquet import ParquetFiles
+from treewise.files import ColumnReport, Reading, ReadOptions, read
+from treewise.files.batches import read_in_batches
+from treewise.files.intent import Intent
 from treewise.files.reading import report_on
 from treewise.files.style import Style
 from treewise.keywords import option
@@ -150,12 +150,20 @@ class Reader:
         rows, notes = expected.labelled(reading.frame, name_of(source))
         return rows.dataset(), reading.notes + notes
 
-    def each_part(self, source: str, work: Callable[[str | ParquetFiles, bool], R]) -> Iterator[R]:
-        """`work(part, is_first)` for consecutive parts of a file."""
-        yield work(source, True)
+    def each_batch(
+        self,
+        source: str,
+        intent: Intent,
+        work: Callable[[Reading, bool], R],
+        use: Callable[[Iterator[R]], None],
+    ) -> list[str]:
+        """Pass `work(batch, is_first)` for each batch of a file's rows to `use`, and return the notes.
 
-    def join_parquet(self, parts: Iterable[bytes], path: Path) -> None:
-        path.write_bytes(b"".join(parts))
+        `use` may be called a second time, and must then discard what it made of the first.
+        """
+        return read_in_batches(
+            source, intent, lambda batches: use(work(batch, not at) for at, batch in enumerate(batches))
+        )
 
 
 def is_file(source: Any) -> bool:
