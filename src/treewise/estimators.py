@@ -58,6 +58,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         class_weight: Any = None,
         costs: Any = None,
         categorical_features: Any = None,
+        ordered: Any = None,
+        first_splits: Any = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -107,7 +109,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         model = replace(training.train(data, settings).model, reading=getattr(X, "treewise_reading", None))
         self._adopt(model, getattr(y, "dtype", None))
         if labels and isinstance(labels[0], str) and library_of(y) != "dask":
-            self._restore_labels(y, data.y)
+            self._restore_labels(y, data.with_classes(model.tree.target).y)
         return self
 
     def _adopt(self, model: Model, label_type: Any = None) -> None:
@@ -117,7 +119,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
-        if classes := model.tree.classes:
+        # scikit-learn's metrics take it that the classes are sorted, even where they have their own order.
+        if classes := sorted(model.tree.classes):
             as_given = isinstance(label_type, np.dtype) and label_type.kind in "biufUM"
             self.classes_ = np.array(
                 classes, label_type if as_given else object if isinstance(classes[0], str) else None
@@ -127,6 +130,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         """The tree holds dates and other objects as text, but `predict` returns the user's own labels."""
         example = np.empty(len(self.classes_), np.intp)
         example[positions] = np.arange(len(positions))
+        example = example[self.tree_.target.sorted_classes]
         self.classes_ = np.asarray(y.gather(example) if library_of(y) == "polars" else y.take(example))
 
     @property
@@ -228,12 +232,13 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """Each row's likeliest class or, with `costs`, its cheapest."""
-        labels: Array = self._for_rows(predict.predict_encoded, X, labels=getattr(self, "classes_", None))
+        in_tree_order = self.tree_.target.class_ranks
+        labels: Array = self._for_rows(predict.predict_encoded, X, labels=self.classes_.take(in_tree_order))
         return labels
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probabilities, in the order of `classes_`."""
-        probabilities: Floats = self._for_rows(predict.predict_value, X)
+        probabilities: Floats = self._for_rows(predict.sorted_probabilities, X)
         return probabilities
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -4,6 +4,8 @@ from treewise.errors import TreewiseError
 
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 10_000
+# A cut on an ordered column lists every level. A longer Enum is a list of codes, not a scale.
+MAX_ORDERED_LEVELS = 1_000
 MAX_CATEGORIES = 5_000_000
 MAX_NODES = 20_000_000
 # Each node stores a weight for each class.

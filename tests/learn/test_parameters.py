@@ -36,6 +36,8 @@ CONTRASTS = {
     "class_weight": ({0: 1}, {0: 9}),
     "costs": ({0: {1: 1}}, {0: {1: 99}}),
     "categorical_features": ([], ["tied"]),
+    "ordered": ({}, {"tied": range(9, -10, -1)}),
+    "first_splits": (["tied"], [0]),
 }
 
 

@@ -155,7 +155,6 @@ def test_the_saved_index_is_no_column(wrap, name):
     "X",
     [
         pd.DataFrame({"x": pd.Categorical(["b", None, "new", "a"], ["unused", "new", "b", "a"])}),
-        pl.DataFrame({"x": ["b", None, "new", "a"]}, {"x": pl.Enum(["unused", "new", "b", "a"])}),
         pl.DataFrame({"x": ["b", None, "new", "a"]}, {"x": pl.Categorical}),
         pa.table(
             {

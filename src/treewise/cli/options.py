@@ -1,6 +1,7 @@
 """Groups of options that commands share. The workflow's own classes hold their defaults, help and checks."""
 
-from collections.abc import Sequence
+import csv
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, make_dataclass
 from pathlib import Path
@@ -11,9 +12,9 @@ from cyclopts import Group, Parameter, Token
 from treewise.errors import TreewiseError
 from treewise.learn import parameters
 
-_TITLES = "Columns,Scoring,Output,Tree,Limits,Pruning,Weights and costs,Reading files,Cluster"
+_TITLES = "Columns,Scoring,Output,Tree,Limits,Pruning,Weights and costs,Steering,Reading files,Cluster"
 GROUPS = {title: Group(title, sort_key=rank) for rank, title in enumerate(_TITLES.split(","), 1)}
-COLUMNS, SCORING, OUTPUT, TREE, LIMITS, PRUNING, WEIGHTS, READING, CLUSTER = GROUPS.values()
+COLUMNS, SCORING, OUTPUT, TREE, LIMITS, PRUNING, WEIGHTS, STEERING, READING, CLUSTER = GROUPS.values()
 
 
 def _whole(_: type, tokens: Sequence[Token]) -> int:
@@ -57,7 +58,9 @@ class SettingOptions:
 
     def given(self) -> dict[str, Any]:
         """Fields of Settings. Classes are still named as they were typed."""
-        return vars(self) | {"class_weight": _class_weights(vars(self)["class_weight"])}
+        return {
+            name: _PARSERS[name](value) if name in _PARSERS else value for name, value in vars(self).items()
+        }
 
 
 def _class_weights(typed: Sequence[str]) -> dict[str, float] | str | None:
@@ -75,6 +78,26 @@ def _class_weights(typed: Sequence[str]) -> dict[str, float] | str | None:
     return weights or None
 
 
+def orders(typed: Sequence[str]) -> dict[str, list[str]] | None:
+    """A level that holds a comma is put in double quotes, as in CSV."""
+    found = {}
+    for text in typed:
+        name, _, levels = text.partition("=")
+        if not (name and levels):
+            raise TreewiseError(f"--ordered takes COL=A,B,C, such as risk=low,medium,high; not {text!r}.")
+        found[name] = listed(levels)
+    return found or None
+
+
+def listed(text: str) -> list[str]:
+    return [item.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row]
+
+
+_PARSERS: dict[str, Callable[[Any], Any]] = {
+    "class_weight": _class_weights,
+    "ordered": orders,
+    "first_splits": lambda typed: list(typed) or None,
+}
 # How each kind of parameter is typed: its type, and more for cyclopts.
 _KINDS: dict[str, tuple[Any, dict[str, Any]]] = {
     "choice": (str, {"metavar": "CHOICE"}),
@@ -96,6 +119,8 @@ _REPEATED: dict[str, tuple[Any, str, str]] = {
         "TRUE PREDICTED COST",
         "The cost of one kind of mistake, as in: --cost sick well 5. Others cost 1. May be repeated.",
     ),
+    "ordered": (str, "COL=A,B,C", "A column's categories, from low to high. May be repeated."),
+    "first_splits": (str, "COL", "Split on this column first, and never prune that. May be repeated."),
 }
 
 

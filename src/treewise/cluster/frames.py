@@ -93,7 +93,7 @@ class _Predictor:
     def __call__(self, partition: pd.DataFrame) -> Any:
         values = self.answer(self.tree, features_for(self.tree, partition), 1)
         if values.ndim == 2:
-            return pd.DataFrame(values, partition.index, list(self.tree.classes))
+            return pd.DataFrame(values, partition.index, sorted(self.tree.classes))
         if self.classes is None:
             return pd.Series(values, partition.index, name=self.name)
         return pd.Series(pd.Index(self.classes).take(values), partition.index, name=self.name)

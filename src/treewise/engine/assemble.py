@@ -6,8 +6,9 @@ import numpy as np
 
 from treewise.arrays import Bools, Floats, Ints
 from treewise.engine import layout
+from treewise.engine.first import ASKED_FIRST
 from treewise.engine.placement import gap_ends, largest_up_to, place_thresholds
-from treewise.engine.shard import Sample
+from treewise.engine.shard import Sample, is_cut
 from treewise.engine.source import Source
 from treewise.table.schema import Target
 from treewise.tree.loss import LOSSES
@@ -59,7 +60,7 @@ def assemble(
     split, threshold = np.zeros(n_nodes, np.int8), np.zeros(n_nodes)
     split[inner] = Split.MULTIWAY if rules.multiway else Split.SUBSET
     if schema.most_categories:
-        ordered = np.array([not column.is_category for column in schema.columns])[tested]
+        ordered = np.array([is_cut(column, rules) for column in schema.columns])[tested]
         inner, first_child, tested = inner[ordered], first_child[ordered], tested[ordered]
     edges = nodes[first_child[:, None] + [0, 1], layout.EDGE].astype(np.int64)
     cuts, on_presence = thresholds_between(source, sample, tested, edges, rules.placement)
@@ -67,7 +68,7 @@ def assemble(
 
     listed = np.concatenate(listings) if listings else np.empty((0, 3), np.int64)
     listed = listed[np.argsort(listed[:, 0], kind="stable")]
-    weight = nodes[:, layout.WEIGHT].copy()
+    weight, asked_first = nodes[:, layout.WEIGHT].copy(), nodes[:, layout.STOP] == ASKED_FIRST
     tree = Tree(
         schema=schema,
         target=target,
@@ -84,7 +85,9 @@ def assemble(
         weight=weight,
         totals=totals,
         impurity=nodes[:, layout.COST] / np.where(weight > 0, weight, 1),
+        stored_by_hand=asked_first if asked_first.any() else None,
     )
+    tree = tree.with_cuts_listed() if schema.most_categories else tree
     return Grown(
         tree, nodes[:, layout.SPLIT_GAIN].copy(), nodes[:, layout.STOP].astype(np.int8), np.arange(n_nodes)
     )
@@ -116,7 +119,9 @@ def thresholds_between(
             cuts[splits_of[feature]] = found
     elif not source.schema.all_numbers:
         for feature, at in splits_of.items():
-            if (column := source.schema.columns[feature]).kind != "number":
+            if (column := source.schema.columns[feature]).is_category:
+                cuts[at] = (low[at] + high[at]) / 2
+            elif column.kind != "number":
                 cuts[at] = column.cuts_between(low[at], high[at])
     return np.where(on_presence, 0.0, cuts), on_presence
 

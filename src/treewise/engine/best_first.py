@@ -77,6 +77,7 @@ def best_first(grown: Grown, max_leaves: int, allowed: Ints | None) -> tuple[Gro
     cut = tree.n_children > 0
     # Rounding makes equal gains equal, so that the earlier node goes first.
     priority = -np.round(grown.gain / max(grown.gain.max(), 1e-300), 12)
+    priority[tree.by_hand] = -inf
     if allowed is not None and grown.allowance:
         priority[allowed > grown.allowance.branches] = -inf  # these were made before
     waiting, fitting = [(0.0, 0)], max_leaves

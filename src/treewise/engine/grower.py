@@ -11,6 +11,7 @@ from treewise.arrays import Floats, Ints
 from treewise.engine import choosing
 from treewise.engine.assemble import Allowance, Grown, assemble
 from treewise.engine.best_first import BranchLimit, GainFloor, best_first
+from treewise.engine.first import FirstSplits
 from treewise.engine.layout import WEIGHT, Level, Move, Rules, budget
 from treewise.engine.shard import Sample, branch_type
 from treewise.engine.source import Shards, Source
@@ -50,20 +51,26 @@ def grow_within(
     """One run of the level loop. The tree may still have too many leaves."""
     budget.foresee(expected_steps(len(sample.y), len(source.schema.columns), rules))
     limit = BranchLimit(allowance) if allowance else None
+    first = FirstSplits(sample.first) if sample.first else None
     with source.shards(rules, sample) as shards:
-        levels, listings = _grow_levels(shards, source.schema, rules, limit, observer)
+        levels, listings = _grow_levels(shards, source.schema, rules, first, limit, observer)
     del shards  # their memory is free before the tree takes its own
     return replace(assemble(source, target, sample, rules, levels, listings), allowance=allowance), limit
 
 
 def _grow_levels(
-    shards: Shards, schema: Schema, rules: Rules, limit: BranchLimit | None, observer: Observer | None
+    shards: Shards,
+    schema: Schema,
+    rules: Rules,
+    first: FirstSplits | None,
+    limit: BranchLimit | None,
+    observer: Observer | None,
 ) -> tuple[list[Floats], list[Ints]]:
     nodes = shards.root()
     total_weight = float(nodes[0, WEIGHT])
     n_branches, averaged = describe_columns(schema, rules, total_weight)
     least_gain = rules.least_decrease * total_weight if rules.least_decrease else -inf
-    floor = GainFloor(rules.max_leaves) if rules.max_leaves and not n_branches.any() else None
+    floor = GainFloor(rules.max_leaves) if rules.max_leaves and not (n_branches.any() or first) else None
     max_depth = min(rules.max_depth, (rules.max_leaves or inf) - 1)
 
     levels, listings, n_nodes = [nodes], [], 1
@@ -81,6 +88,8 @@ def _grow_levels(
         if limit:
             limit.rule_out(findings, level, n_branches)
         n_children = choosing.choose(rules, level, findings, n_branches, averaged, least_gain, first_child)
+        if first:
+            n_children = first.overrule(level, findings, n_branches, first_child)
         if observer:
             observer(shards, level, findings)
         if not n_children:

@@ -16,7 +16,7 @@ from treewise.engine.partition import share_rows
 from treewise.engine.thresholds import SCRATCH_ROWS
 from treewise.errors import TreewiseError
 from treewise.table.encode import Features, infinite_value
-from treewise.table.schema import Schema
+from treewise.table.schema import Column, Schema
 
 _NO_FLOATS, _NO_INTS = np.empty(0), np.empty(0, np.int64)
 _NO_LISTING = np.empty((0, 3), np.int64)
@@ -31,6 +31,12 @@ class Sample:
     y: Array  # for each of those rows, its class's position or its number
     weights: Floats | None
     shared: bool = False  # whether some row has a gap that `Rules.fractional` will share out
+    first: tuple[int, ...] = ()  # columns that these rows are split on before any other: see `first`
+
+
+def is_cut(column: Column, rules: Rules) -> bool:
+    """Whether a column is split at a threshold. An ordered category is, by the position of its level."""
+    return not column.is_category or (column.ordered and not rules.multiway)
 
 
 def node_width(rules: Rules) -> int:
@@ -47,7 +53,8 @@ class Shard:
     def __init__(self, features: Features, owned: range, rules: Rules, sample: Sample) -> None:
         self._rules, self._sample, self._plain = rules, sample, search.is_plain(rules)
         n_rows, schema = len(sample.y), features.schema
-        sizes = [len(column.categories) for column in schema.columns[owned.start : owned.stop]]
+        own = schema.columns[owned.start : owned.stop]
+        sizes = [0 if is_cut(column, rules) else len(column.categories) for column in own]
         kind = np.array([CATEGORIES if size else NUMBERS for size in sizes], np.int64)
         self._most_categories = max(sizes)
         self._branch_type = branch_type(rules, schema)

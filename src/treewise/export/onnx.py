@@ -43,7 +43,12 @@ def to_onnx(tree: Tree) -> bytes:
         classes = _as_array(tree.classes, "class labels")
         outputs = [
             graph.output("prediction", graph.op("Gather", classes, label), tensor_type(classes), ["rows"]),
-            graph.output("probabilities", values, DOUBLE, ["rows", len(classes)]),
+            graph.output(
+                "probabilities",
+                graph.op("Gather", values, tree.target.sorted_classes, axis=1),
+                DOUBLE,
+                ["rows", len(classes)],
+            ),
         ]
     else:
         outputs = [graph.output("prediction", graph.op("Squeeze", values, [1]), DOUBLE, ["rows"])]

@@ -10,6 +10,7 @@ from treewise.words import percent
 
 # Deeper levels continue in a section of their own, or the guides alone would fill the screen.
 _LEVELS = 24
+_LEVELS_LISTED = 12
 ARROW = " → "
 
 
@@ -45,6 +46,8 @@ def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None 
                 node, guide, condition, wording.prediction_text(tree, node), f"({support(tree, node)})"
             )
         detail = wording.rows_text(tree, node)
+        if tree.by_hand[node]:
+            detail += f"; split {wording.BY_HAND}"
         if tree.depth[node] == max_depth:
             detail += folded(tree, node)
         elif continues:
@@ -100,6 +103,8 @@ def tree_notes(tree: Tree) -> list[str]:
         if column.fill is not None
     ]:
         notes.append(f"Missing values count as: {', '.join(fills)}.")
+    if orders := [wording.order_text(column, _LEVELS_LISTED) for column in columns if column.ordered]:
+        notes.append(f"From low to high, {'; '.join(orders)}.")
     if tree.costs is not None:
         notes.append("Each prediction is the class of least expected cost, which may not be the commonest.")
     if tree.shrinkage and tree.n_nodes > 1:

@@ -31,9 +31,10 @@ class DraftNode:
     missing_branch: int = 0  # a branch number, BLEND or HEAVIEST
     listed: dict[int, int] = field(default_factory=dict)  # of two subsets: each category's branch
     children: list["DraftNode"] = field(default_factory=list)
+    by_hand: bool = False  # set it after splitting
 
     def split_at(self, feature: int, threshold: float, missing_branch: int = HEAVIEST) -> list["DraftNode"]:
-        """`x <= threshold`, and the larger values."""
+        """`x <= threshold`, and the larger values. On an ordered category, x is a level's position."""
         self._become(Split.THRESHOLD, feature, 2, missing_branch)
         self.threshold = threshold
         return self.children
@@ -60,6 +61,7 @@ class DraftNode:
     def _become(self, split: Split, feature: int, n_branches: int, missing_branch: int) -> list["DraftNode"]:
         self.split, self.feature, self.missing_branch = split, feature, missing_branch
         self.threshold, self.listed, self.children = 0.0, {}, [DraftNode() for _ in range(n_branches)]
+        self.by_hand = False
         return self.children
 
 
@@ -83,6 +85,7 @@ class Draft:
                 zip(tree.listed_code[listed].tolist(), tree.listed_branch[listed].tolist(), strict=True)
             )
             node.children = [nodes[child] for child in tree.children(number)]
+            node.by_hand = bool(tree.by_hand[number])
         return Draft(tree.schema, nodes[0])
 
     def nodes(self) -> list[DraftNode]:
@@ -97,7 +100,7 @@ class Draft:
         nodes = self.nodes()
         listed = np.array([pair for node in nodes for pair in sorted(node.listed.items())], np.int32)
         codes, branches = listed.reshape(-1, 2).T.copy()
-        zeros = np.zeros(len(nodes))
+        zeros, by_hand = np.zeros(len(nodes)), np.array([node.by_hand for node in nodes])
         return Tree(
             self.schema,
             target,
@@ -114,4 +117,5 @@ class Draft:
             weight=zeros,
             totals=zeros[:, None],
             impurity=zeros,
-        )
+            stored_by_hand=by_hand if by_hand.any() else None,
+        ).with_cuts_listed()

@@ -85,7 +85,7 @@ class Grower:
         )
 
     def growth(self, data: Dataset) -> Growth:
-        sample = Sample(data.rows, data.y, data.weights, self._shares_rows)
+        sample = Sample(data.rows, data.y, data.weights, self._shares_rows, self._job.first)
         return Growth(data.source, data.target, sample, self._rules(data))
 
     def grow(self, data: Dataset, progress: Progress | None = None) -> Grown:
@@ -117,6 +117,7 @@ class Grower:
         job, settings, n_classes = self._job, self._job.settings, len(data.target.classes)
         gain_ratio, multiway = settings.criterion == "gain_ratio", settings.category_split == "multiway"
         is_auto = settings.algorithm == "auto"
+        every_split = job.show_working or bool(job.first)
         return Rules(
             n_classes=n_classes + (n_classes == 1),
             entropy=CRITERIA[str(settings.criterion)] == "entropy",
@@ -130,8 +131,8 @@ class Grower:
             scale_min_cases=self.is_c45,
             always_split_weight=_ALWAYS_SPLIT_SHARE * job.data.total_weight if is_auto else inf,
             # Under a limit on leaves, the best column may have too many branches, and the next best wins.
-            every_column=job.show_working or gain_ratio or (multiway and bool(settings.max_leaf_nodes)),
-            show_working=job.show_working,
+            every_column=every_split or gain_ratio or (multiway and bool(settings.max_leaf_nodes)),
+            show_working=every_split,
             max_depth=inf if settings.max_depth is None else float(settings.max_depth),
             max_leaves=int(settings.max_leaf_nodes or 0),
             least_decrease=float(settings.min_impurity_decrease),

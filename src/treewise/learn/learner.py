@@ -28,6 +28,11 @@ class Job:
     progress: Progress | None
     show_working: bool  # `steps` is watching, so work out figures that the tree itself does not need
 
+    @property
+    def first(self) -> tuple[int, ...]:
+        """The columns to split on first, in order."""
+        return tuple(map(self.data.source.schema.names.index, self.settings.first_splits or ()))
+
     def folds(self, default: int, repeats: int = 1) -> list[Fold]:
         """The folds of `data` that `cv` asks for, or else `default` folds, `repeats` times."""
         cv, seed = self.settings.cv, self.settings.random_state

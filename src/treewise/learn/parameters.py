@@ -100,6 +100,7 @@ def _rows(least: int) -> Accepts:
 
 _NOT_NEGATIVE = _number(lambda value: 0 <= value < inf, "a number, 0 or more")
 _CHECKED_WITH_THE_TABLE = Accepts("other", lambda value: True, "")
+_BY_COLUMN = Accepts("other", lambda value: isinstance(value, Mapping), "a dict by column")
 _FILL = _one_of("learn", "fractional", "median", "mean", "mode").or_else(
     _is_number, "a number to fill gaps with", kind="fill"
 )
@@ -199,6 +200,12 @@ class Settings:
     categorical_features: Any = _declare(
         None, "Columns", _CHECKED_WITH_THE_TABLE,
         'Number columns to treat as categories, or "all".', flags=("--categorical",), common=True)
+    ordered: Any = _declare(
+        None, "Steering", _BY_COLUMN,
+        "For some columns or the target, their categories from low to high.")
+    first_splits: Any = _declare(
+        None, "Steering", _CHECKED_WITH_THE_TABLE,
+        "Columns to split on first, in order. Pruning keeps these splits.", flags=("--first-split",))
     n_jobs: int | None = _declare(
         None, "Limits", _THREADS,
         "The number of threads. By default, every core where that pays.",

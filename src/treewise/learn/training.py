@@ -8,7 +8,7 @@ import numpy as np
 
 from treewise.errors import TreewiseError
 from treewise.keywords import option
-from treewise.learn import greedy
+from treewise.learn import greedy, steering
 from treewise.learn.dataset import Dataset
 from treewise.learn.folds import Progress, folds_with_weight
 from treewise.learn.learner import Job, Learner, Outcome
@@ -57,7 +57,10 @@ def fit(
 def train(
     data: Dataset, settings: Settings, progress: Progress | None = None, show_working: bool = False
 ) -> Outcome:
+    settings.check()
+    settings = steering.by_name(settings, data.source.schema, data.target.name)
     resolved = settings.resolved(data.target.task)
+    data = steering.with_ordered_columns(steering.with_ordered_target(data, settings), settings)
     costs = cost_matrix(settings.costs, data.target)
     data = _class_weighted(data, settings)
     if data.validation is not None:
@@ -67,6 +70,7 @@ def train(
     data, unit = _in_units_of_a_row(data.with_weight())
     job = Job(_conformed(data, resolved), resolved, settings, costs, progress, show_working)
     outcome = LEARNERS[settings.algorithm](job)
+    steering.check_first_split(outcome.model.tree, settings)
     tree = with_gaps_seen(outcome.model.tree, job.data)
     tree = tree if unit == 1 else _reweighted(tree, unit)
     return replace(outcome, model=replace(outcome.model, tree=tree, settings=settings.as_plain()))

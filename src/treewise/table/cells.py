@@ -6,7 +6,7 @@ looks only at levels, and NumPy carries the result to the rows.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import compress
@@ -19,6 +19,7 @@ import numpy as np
 from treewise import threads
 from treewise.arrays import Array, Ints
 from treewise.errors import TreewiseError
+from treewise.limits import MAX_ORDERED_LEVELS
 from treewise.table.schema import DAY, EPOCH, MICROSECOND, Kind, Value, show_value
 
 # From here on, neighbouring integers are the same float.
@@ -34,13 +35,14 @@ class Cells:
     distinct: Sequence[Any] = ()
     # The column as categories, where the encoded values do not tell its levels: 2020Q1, or 2**53 + 1.
     labelled: "Cells | None" = None
+    ordered: bool = False  # whether `distinct` is in an order that the column declares
 
     def gaps(self) -> Array:
         found: Array = self.data < 0 if self.kind == "category" else np.isnan(self.data)
         return found
 
     def take(self, rows: Ints) -> "Cells":
-        return Cells(self.kind, self.data[rows], self.distinct, self.labelled and self.labelled.take(rows))
+        return replace(self, data=self.data[rows], labelled=self.labelled and self.labelled.take(rows))
 
     def occurring(self) -> Array:
         """For each level, whether some row has it."""
@@ -53,7 +55,8 @@ class Cells:
         if kept.all():
             return self
         codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
-        return Cells("category", codes.take(self.data), list(compress(self.distinct, kept.tolist())))
+        distinct = list(compress(self.distinct, kept.tolist()))
+        return Cells("category", codes.take(self.data), distinct, ordered=self.ordered)
 
 
 class NestedCellError(TreewiseError, TypeError):
@@ -82,6 +85,8 @@ def series_cells(series: nw.Series[Any], as_stored: bool = False) -> Cells:
         return Cells("number", series.to_numpy())
     is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
     if series.implementation.is_polars() and (threads.polars_would_hang() or dtype == nw.Object):
+        if isinstance(dtype, nw.Enum):
+            return _in_order(native.to_physical().to_list(), dtype.categories)
         return _object_cells(native.to_list(), is_declared or dtype in (nw.String, nw.Boolean))
     if dtype.is_numeric():
         beyond_numpy = dtype.is_decimal() or isinstance(dtype, nw.Int128 | nw.UInt128)
@@ -90,6 +95,8 @@ def series_cells(series: nw.Series[Any], as_stored: bool = False) -> Cells:
             return Cells("number", data)
     elif dtype == nw.Boolean:
         return Cells("category", series.cast(nw.Int8).fill_null(-1).to_numpy(), (False, True))
+    elif isinstance(dtype, nw.Enum) or getattr(getattr(native, "type", None), "ordered", False):
+        return _in_order(*_codes_and_levels(native))
     elif is_declared or dtype in (nw.String, nw.Time):
         return _typed(*_codes_and_levels(native), is_category=dtype != nw.Time)
     elif dtype.is_temporal() and (array := series.to_numpy()).dtype.kind in "mM":
@@ -128,7 +135,8 @@ def _pandas_objects(column: Any) -> Cells:
     """Text, categoricals, periods and mixed objects, whose levels show their kind."""
     if column.dtype.name == "category":
         array = getattr(column, "array", column)
-        return _typed(array.codes, array.categories.tolist(), is_category=True)
+        codes, levels = array.codes, array.categories.tolist()
+        return _in_order(codes, levels) if array.ordered else _typed(codes, levels, is_category=True)
     try:
         coded = _codes_and_levels(column)
     except (TypeError, NotImplementedError):
@@ -185,6 +193,19 @@ def _typed(codes: Array, levels: list[Any], is_category: bool = False) -> Cells:
         is_period(level) or (type(level) is int and abs(level) >= EXACT_INTEGERS) for level in coded.distinct
     )
     return Cells(kind, data, labelled=_labelled(coded) if is_lossy else None)
+
+
+def _in_order(codes: Any, levels: Sequence[Any]) -> Cells:
+    """Levels that no row has are kept, since their place in the order says where they belong."""
+    codes = np.array([-1 if code is None else code for code in codes], int) if type(codes) is list else codes
+    if len(levels) > MAX_ORDERED_LEVELS:
+        return _typed(codes, list(levels), is_category=True)
+    return Cells("category", codes, as_levels(levels), ordered=True)
+
+
+def as_levels(values: Sequence[Any]) -> Sequence[Value]:
+    """Any values, as a column's categories would hold them."""
+    return _labelled(Cells("category", np.empty(0), [plain(value) for value in values])).distinct
 
 
 def _labelled(coded: Cells) -> Cells:

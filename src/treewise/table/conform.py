@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.table.encode import Features, match_categories
+from treewise.table.cells import Cells
+from treewise.table.encode import Features, encode_column, match_categories
 from treewise.table.ranges import with_ranges
 from treewise.table.schema import Column, Schema, Value, show_value
 
@@ -29,14 +30,15 @@ def describe(
     if not column.is_category:
         return column if fill is None else replace(column, fill=_ordered_fill(values, weights, column, fill))
     totals = np.bincount(values.astype(np.intp), weights)
-    categories = [column.categories[code] for code in np.flatnonzero(totals)]
+    seen = [column.categories[code] for code in np.flatnonzero(totals)]
+    categories = list(column.categories) if column.ordered else seen
     stand_in: Value | None = None
     if isinstance(fill, str):
         stand_in = column.categories[int(np.argmax(totals))]
     elif fill is not None and not isinstance(categories[0], bool):
         constant = int(fill) if float(fill).is_integer() else fill
         stand_in = show_value(constant) if isinstance(categories[0], str) else constant
-        categories = sorted({*categories, stand_in}) if not known.all() else categories
+        categories = categories if known.all() or column.ordered else sorted({*categories, stand_in})
     code = float(categories.index(stand_in)) if stand_in in categories else None
     return replace(column, categories=tuple(categories), fill=code)
 
@@ -64,7 +66,9 @@ def conform(features: Features, schema: Schema) -> Features:
     changed = {}
     for feature in features.data if isinstance(features.data, dict) else range(len(schema.columns)):
         values, old, new = features.column(feature), features.schema.columns[feature], schema.columns[feature]
-        if new.categories != old.categories:
+        if new.is_category and not old.is_category:
+            changed[feature] = values = encode_column(Cells(old.kind, values), new)[0]
+        elif new.categories != old.categories:
             codes = np.append(match_categories(old.categories, new.categories), np.nan)
             changed[feature] = values = codes[np.nan_to_num(values, nan=-1).astype(np.intp)]
         if new.fill is not None and (gaps := np.isnan(values)).any():

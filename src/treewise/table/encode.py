@@ -92,7 +92,7 @@ def learn_column(cells: Cells, name: str, as_category: bool) -> tuple[Column, Ar
     if not as_category and cells.kind != "category":
         return Column(name, cells.kind), cells.data
     categories, values = sorted_categories(cells, name, np.float32)
-    return Column(name, "category", categories), values
+    return Column(name, "category", categories, ordered=cells.ordered), values
 
 
 @lru_cache(maxsize=4)
@@ -128,15 +128,20 @@ def categorical_positions(categorical: Categorical, names: Sequence[str]) -> set
 
 
 def sorted_categories(cells: Cells, name: str, dtype: Any = np.int32) -> tuple[tuple[Value, ...], Array]:
-    """The values that occur, sorted, and each row's position among them: -1 for a gap, or as a float NaN."""
+    """The values that occur, sorted, and each row's position among them: -1 for a gap, or as a float NaN.
+
+    An ordered column gives all its levels, in its own order.
+    """
     cells = _as_categories(cells)
-    present = set(compress(cells.distinct, cells.occurring().tolist()))
+    present = dict.fromkeys(
+        cells.distinct if cells.ordered else compress(cells.distinct, cells.occurring().tolist())
+    )
     limits.check_limit(
         len(present), limits.MAX_CATEGORIES, f"categories in {name!r}", "Leave the column out."
     )
     if np.inf in present or -np.inf in present:
         raise infinite_value(name)
-    categories = tuple(sorted(present))
+    categories = tuple(present if cells.ordered else sorted(present))
     code = dict(zip(categories, range(len(categories)), strict=True))
     gap = -1 if dtype is np.int32 else np.nan
     encoded = np.array([*(code.get(value, gap) for value in cells.distinct), gap], dtype)

@@ -20,7 +20,7 @@ def encode_target(y: Any, task: Task, n_rows: int) -> tuple[Target, Array]:
     cells = target_cells(y, n_rows)
     if task == "regression":
         return Target(name), _numbers(cells, name)
-    classes, codes = sorted_categories(cells, name)
+    classes, codes = sorted_categories(cells.keep_levels(cells.occurring()) if cells.ordered else cells, name)
     limits.check_limit(len(classes), limits.MAX_CLASSES, f"classes in {name!r}", "Is this a regression?")
     return Target(name, classes), codes
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from treewise.arrays import Floats
+from treewise.arrays import Floats, Ints
 
 Value = str | int | float | bool
 Kind = Literal["number", "category", "date", "datetime", "time", "duration"]
@@ -114,7 +114,7 @@ class Schema:
 @dataclass(frozen=True)
 class Target:
     name: str
-    # Sorted class labels; empty for regression.
+    # Class labels, sorted unless the target has an order of its own; empty for regression.
     classes: tuple[Value, ...] = ()
     # The position in `classes` of the class of interest, whose rate is shown.
     positive: int | None = None
@@ -122,6 +122,16 @@ class Target:
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression"
+
+    @cached_property
+    def sorted_classes(self) -> list[int]:
+        """The positions of the classes from least to greatest label, which is how scikit-learn has them."""
+        return sorted(range(len(self.classes)), key=self.classes.__getitem__)
+
+    @cached_property
+    def class_ranks(self) -> Ints:
+        """Each class's place among the sorted labels."""
+        return np.argsort(self.sorted_classes)
 
 
 def show_value(value: object) -> str:

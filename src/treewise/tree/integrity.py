@@ -49,7 +49,7 @@ def check_structure(tree: Tree) -> None:
 def _check_schema(tree: Tree) -> None:
     names = tree.schema.names
     require(0 < len(names) == len(set(names)), "the columns' names are absent or repeated")
-    _check_values(tree.classes, "the classes")
+    _check_values(tuple(sorted(tree.classes)), "the classes")
     require(tree.target.positive in (None, *range(len(tree.classes))), "the positive class does not exist")
     for column in tree.schema.columns:
         require(column.is_category or not column.categories, f"{column.name!r} cannot have categories")

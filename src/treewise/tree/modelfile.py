@@ -31,6 +31,8 @@ _WHOLE_ARRAYS = (
     "listed_branch",
 )
 _ARRAYS = (*_WHOLE_ARRAYS, "threshold", "rows", "weight", "totals", "impurity")
+# Optional arrays of a yes or no for each node, and the fields of Tree that hold them.
+_MARKS = {"gaps_seen": "stored_gaps", "by_hand": "stored_by_hand"}
 # Beyond this many numbers, values that follow from the statistics are not written out as well.
 _MOST_DERIVED_VALUES = 1_000_000
 _NULL = type(None)
@@ -60,7 +62,7 @@ def dumps(model: Model) -> str:
         "target": asdict(tree.target),
         "named": tree.schema.named,
         "columns": [_column_entry(column, column.name in tested) for column in tree.schema.columns],
-        "settings": model.settings,
+        "settings": _settings_entry(model.settings, {*tested, tree.target.name}),
         "loss": {"name": tree.loss.name, **asdict(tree.loss)},
         "shrinkage": float(tree.shrinkage),
         "costs": None if tree.costs is None else tree.costs.ravel().tolist(),
@@ -72,8 +74,9 @@ def dumps(model: Model) -> str:
     arrays = {name: getattr(tree, name).ravel() for name in _ARRAYS}
     if tree.stored_value is not None or tree.totals.size <= _MOST_DERIVED_VALUES:
         arrays["value"] = tree.value.ravel()
-    if tree.stored_gaps is not None:
-        arrays["gaps_seen"] = tree.stored_gaps.astype(float)
+    for name, field in _MARKS.items():
+        if (marks := getattr(tree, field)) is not None:
+            arrays[name] = marks.astype(float)
     members = {key: _json(value) for key, value in head.items()}
     members["columns"] = "[\n  " + ",\n  ".join(map(_json, head["columns"])) + "\n ]"
     members["tree"] = (
@@ -92,9 +95,18 @@ def _column_entry(column: Column, is_tested: bool) -> dict[str, Any]:
             entry[field.name] = value
     if column.derived:
         entry["derived"] = column.derived
+    if column.ordered:
+        entry["ordered"] = True
     if column.is_category and not (is_tested or column.is_text):
         entry["had_number_categories"] = True  # ONNX gives every column an input of its type
     return entry
+
+
+def _settings_entry(settings: dict[str, Any], shown: set[str]) -> dict[str, Any]:
+    """An order lists a column's values, so that of an untested column is left out."""
+    if not (orders := settings.get("ordered")):
+        return settings
+    return settings | {"ordered": {name: orders[name] for name in orders if name in shown} or None}
 
 
 def _reading_entry(reading: dict[str, Any], tree: Tree, tested: set[str]) -> dict[str, Any]:
@@ -137,9 +149,7 @@ def loads(data: str | bytes, source: str = "This") -> Model:
             )
         require(version > 0, f"there is no format {version}")
         nodes = _member(document, "tree", dict)
-        require(
-            nodes.keys() - {"value", "gaps_seen"} == set(_ARRAYS), "'tree' does not have the expected arrays"
-        )
+        require(nodes.keys() - {"value", *_MARKS} == set(_ARRAYS), "'tree' does not have the expected arrays")
         arrays = {name: _numbers(nodes, name, whole=name in _WHOLE_ARRAYS) for name in nodes}
         head = {key: value for key, value in document.items() if key not in ("tree", "checksum")}
         require(document.get("checksum") == checksum(head, arrays), "its content does not match its checksum")
@@ -240,8 +250,9 @@ def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
     if _member(head, "costs", list, _NULL) is not None:
         require(target.classes and len(head["costs"]) == width**2, "'costs' has the wrong length")
         costs = _numbers(head, "costs").reshape(width, width)
-    gaps_seen = arrays.pop("gaps_seen", None)
-    require(gaps_seen is None or len(gaps_seen) == len(arrays["split"]), "'gaps_seen' has the wrong length")
+    for name in arrays.keys() & _MARKS:
+        require(len(arrays[name]) == len(arrays["split"]), f"{name!r} has the wrong length")
+        arrays[_MARKS[name]] = arrays.pop(name) > 0
     tree = Tree(
         schema=Schema(tuple(map(_column, _member(head, "columns", list))), _member(head, "named", bool)),
         target=target,
@@ -249,7 +260,6 @@ def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
         shrinkage=float(_member(head, "shrinkage", *_NUMBER)),
         costs=costs,
         stored_value=arrays.pop("value", None),
-        stored_gaps=None if gaps_seen is None else gaps_seen > 0,
         **arrays,
     )
     check_tree(tree)

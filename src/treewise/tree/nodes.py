@@ -59,6 +59,7 @@ class Tree:
     stored_value: Floats | None = None  # `value`, where it was set rather than left to the loss
     # Whether a training row at the node lacked the tested column. None where that was not recorded.
     stored_gaps: Bools | None = None
+    stored_by_hand: Bools | None = None  # `by_hand`, where any split is
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -140,6 +141,18 @@ class Tree:
             return self.stored_gaps
         may_have = np.array([column.gap_share != 0 for column in self.schema.columns])
         return _read_only(may_have[self.feature] & (self.n_children > 0))
+
+    @cached_property
+    def by_hand(self) -> Bools:
+        """Whether a person chose each split: by editing it, or by asking for its column first."""
+        return (
+            _read_only(np.zeros(self.n_nodes, bool)) if self.stored_by_hand is None else self.stored_by_hand
+        )
+
+    @cached_property
+    def protected(self) -> Bools:
+        """The splits that pruning keeps: those set by hand, and those above them."""
+        return _read_only(self.sum_subtrees(self.by_hand) > 0) if self.by_hand.any() else self.by_hand
 
     @cached_property
     def is_weighted(self) -> bool:
@@ -266,6 +279,26 @@ class Tree:
             impurity=self.impurity[nodes],
             stored_value=None if self.stored_value is None else self.stored_value[nodes],
             stored_gaps=None if self.stored_gaps is None else self.stored_gaps[nodes] & ~as_leaf,
+            stored_by_hand=None if self.stored_by_hand is None else self.stored_by_hand[nodes] & ~as_leaf,
+        )
+
+    def with_cuts_listed(self) -> "Tree":
+        """The same tree, with each threshold on an ordered category as two subsets of all its levels."""
+        n_levels = np.array([len(column.categories) for column in self.schema.columns])[self.feature]
+        is_cut = np.isin(self.split, (Split.THRESHOLD, Split.PRESENCE)) & (n_levels > 0)
+        if not is_cut.any():
+            return self
+        n_listed = np.where(is_cut, n_levels, self.n_listed)
+        owner, codes = np.repeat(np.arange(self.n_nodes), n_listed), spans(0 * n_listed, n_listed)
+        branches = (codes > np.where(self.split == Split.PRESENCE, np.inf, self.threshold)[owner]).astype(int)
+        codes[~is_cut[owner]], branches[~is_cut[owner]] = self.listed_code, self.listed_branch
+        return replace(
+            self,
+            split=np.where(is_cut, Split.SUBSET, self.split).astype(self.split.dtype),
+            threshold=np.where(is_cut, 0.0, self.threshold),
+            n_listed=n_listed.astype(np.int32),
+            listed_code=codes.astype(np.int32),
+            listed_branch=branches.astype(np.int32),
         )
 
 

@@ -45,6 +45,12 @@ def predict_value(tree: Tree, features: Features, n_jobs: int | None = None) -> 
     return values
 
 
+def sorted_probabilities(tree: Tree, features: Features, n_jobs: int | None = None) -> Floats:
+    """`predict_value`, with the classes sorted by label."""
+    values, order = predict_value(tree, features, n_jobs), tree.target.sorted_classes
+    return values if order == sorted(order) else values[:, order]
+
+
 def predict_encoded(tree: Tree, features: Features, n_jobs: int | None = None) -> Array:
     """Each row's position in `tree.classes`, or its predicted number."""
     if isinstance(features, RemoteFeatures):

@@ -23,6 +23,7 @@ FALLBACK_MARK = "*"
 FALLBACK_NOTE = (
     f"{FALLBACK_MARK} Also takes missing or unseen values. That is a fallback: training had none there."
 )
+BY_HAND = "set by hand"
 _SHORT_LIST = 3
 _LARGEST_WHOLE = 1e15
 _KEYWORDS = "AND|THEN|<|<=|>|=|!=|is (one of|not one of|any known|present|missing)"
@@ -139,6 +140,8 @@ def _category_test(among: Among, max_listed: int | None, brief: bool, alone: boo
     """The categories that pass or, where they are fewer, those that do not."""
     column, codes, gaps = among.column, among.codes, gap_words(among)
     name, everything = name_text(column.name), range(len(column.categories))
+    if brief and (stretch := _stretch_of_levels(among)):
+        return _Test(stretch, f"{name} is {stretch}", gaps)
     is_long = len(codes) > _SHORT_LIST and brief
     if among.gap_share == 1:
         n_barred, is_open = len(among.known) - len(codes), alone and not _names_all(among)
@@ -158,6 +161,21 @@ def _category_test(among: Among, max_listed: int | None, brief: bool, alone: boo
     listing = _listing(column, codes, max_listed)
     test = f"= {listing}" if len(codes) == 1 else f"is one of {{{listing}}}"
     return _Test(listing, listing and f"{name} {test}", gaps)
+
+
+def _stretch_of_levels(among: Among) -> str:
+    """Neighbouring levels of an ordered column, by their ends; otherwise ""."""
+    column, codes = among.column, among.codes
+    if not (column.ordered and _names_all(among) and len(codes) > 1 and codes[-1] - codes[0] < len(codes)):
+        return ""
+    least, most = value_text(column, codes[0]), value_text(column, codes[-1])
+    if codes[-1] == len(column.categories) - 1:
+        return f"{least} or above" if codes[0] else "present"
+    return f"from {least} up to {most}" if codes[0] else f"up to {most}"
+
+
+def order_text(column: Column, max_listed: int) -> str:
+    return f"{name_text(column.name)} runs {_listing(column, range(len(column.categories)), max_listed)}"
 
 
 def _listing(column: Column, codes: Sequence[int], max_listed: int | None) -> str:

@@ -22,6 +22,7 @@ from treewise.learn.folds import (
     part_of,
 )
 from treewise.learn.parameters import Settings
+from treewise.learn.steering import with_ordered_target
 from treewise.learn.training import train
 from treewise.present.scorecard import Evaluation
 from treewise.table.encode import Features
@@ -57,6 +58,7 @@ def validate(
     progress: Progress | None = None,
 ) -> Validated:
     """Give at most one of `test`, `test_size` and `cv`."""
+    given = with_ordered_target(given, settings)
     data, seed = given.with_weight(), settings.random_state
     weightless = len(given) - len(data)
     notes = [f"Left out {plural(weightless, 'row')} of weight zero."] if weightless else []

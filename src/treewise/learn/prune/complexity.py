@@ -26,6 +26,10 @@ class Path:
     collapse_at: Floats  # a node is a leaf, or gone, from this alpha on; always if negative, never if inf
     risk_name: str = "impurity"
 
+    def __post_init__(self) -> None:
+        if self.tree.protected[0]:
+            object.__setattr__(self, "collapse_at", np.where(self.tree.protected, np.inf, self.collapse_at))
+
     @cached_property
     def alphas(self) -> Floats:
         """0, then each alpha at which the subtree changes."""
@@ -93,6 +97,7 @@ def weakest_links(tree: Tree, risk: Floats) -> Floats:
     """`Path.collapse_at` for the subtrees that minimise `risk + alpha x leaves`."""
     saving = risk - tree.sum_children(risk)
     saving[saving < 1e-13 * risk] = 0.0
+    saving[tree.protected] = np.inf
     added, alpha = np.maximum(tree.n_children - 1.0, 0), np.empty(tree.n_nodes)
     links.budget.spend(2 * tree.n_nodes)
     heaps = np.full((3, tree.n_nodes), -1, np.int64)
@@ -133,7 +138,13 @@ def prune_to(tree: Tree, alpha: float | None = None, leaves: int | None = None) 
         raise TreewiseError(f"The number of leaves must be a whole number, 1 or more; got {leaves!r}.")
     # The path skips some sizes. Taking splits in its order, parents first, reaches those too.
     order = np.argsort(-path.collapse_at, kind="stable")
-    cut, spare = tree.n_children > 0, int(leaves) - 1
+    fewest = 1 + int((tree.n_children[tree.protected] - 1).sum())
+    if leaves < fewest:
+        raise TreewiseError(
+            f"Pruning keeps the splits that were set by hand, and they make {fewest} leaves. "
+            "Ask for that many, or edit the tree to collapse one."
+        )
+    cut, spare = (tree.n_children > 0) & ~tree.protected, int(leaves) - fewest
     for node in order[cut[order]].tolist():
         if not spare:
             break

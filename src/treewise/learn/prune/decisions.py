@@ -32,8 +32,8 @@ class Pruning:
 def cut_where(
     method: str, measure: str, tree: Tree, cut: Bools, nodes: Ints, as_leaf: Floats, as_split: Floats
 ) -> Pruning:
-    """Cut the nodes in `cut`, and record the figures of the splits among `nodes`."""
-    nodes = nodes[tree.n_children[nodes] > 0]
+    """Cut the nodes in `cut` that are not protected, and record the figures of the splits among `nodes`."""
+    nodes, cut = nodes[tree.n_children[nodes] > 0], cut & ~tree.protected
     action = np.where(cut[nodes], CUT, KEEP)
     return Pruning(method, measure, tree, tree.collapse(cut), nodes, action, as_leaf[nodes], as_split[nodes])
 
@@ -45,6 +45,6 @@ def cut_upward(method: str, measure: str, tree: Tree, as_leaf: Floats, margin: f
     for below, level in pairwise(reversed(tree.levels)):
         inner = level.start + np.flatnonzero(tree.n_children[level])
         as_split[inner] = np.add.reduceat(best[below], tree.first_child[inner] - below.start)
-        cut[inner] = as_leaf[inner] <= as_split[inner] + margin
+        cut[inner] = (as_leaf[inner] <= as_split[inner] + margin) & ~tree.protected[inner]
         best[inner] = np.where(cut[inner], as_leaf[inner], as_split[inner])
     return cut_where(method, measure, tree, cut, np.argsort(-tree.depth, kind="stable"), as_leaf, as_split)

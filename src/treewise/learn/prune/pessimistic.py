@@ -51,6 +51,7 @@ def pessimistic(
         np.ones(n_rows) if sample.weights is None else np.array(sample.weights),
         _importance(tree),
         float(confidence),
+        np.array(tree.protected),
         NormalDist().inv_cdf(1 - confidence),
     )
     raising.budget.spend(n_rows * min(tree.max_depth, 12) ** 2 / 2)

@@ -3,7 +3,7 @@
 from math import inf, sqrt
 from typing import NamedTuple
 
-from treewise.arrays import Floats, Ints
+from treewise.arrays import Bools, Floats, Ints
 from treewise.jit import Budget, inline, int64, jitable, u
 from treewise.learn.prune.decisions import CUT, KEEP, RAISE
 from treewise.tree.routing import Routes, branch_of
@@ -22,6 +22,7 @@ class Training(NamedTuple):
     weight: Floats
     importance: Floats  # of each class's errors
     confidence: float
+    protected: Bools  # for each node
     deviate: float  # the normal deviate that `confidence` of the distribution lies above
 
 
@@ -194,7 +195,9 @@ def prune(routes: Routes, data: Training, work: Work, raising: bool, full_figure
             as_raised = _as_raised(routes, data, work, node, heaviest, size, inf if full_figures else allowed)
         if as_raised == OUT_OF_ROOM or n_logged == len(log):
             return OUT_OF_ROOM
-        if as_leaf <= min(allowed, as_raised + MARGIN + SLACK):
+        if data.protected[node]:
+            action, work.estimate[node] = KEEP, as_split
+        elif as_leaf <= min(allowed, as_raised + MARGIN + SLACK):
             action, work.acts_as[node] = CUT, -1
         elif as_raised <= allowed:
             action, work.acts_as[node], work.stack[size] = RAISE, work.acts_as[heaviest], node

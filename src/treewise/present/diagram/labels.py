@@ -94,6 +94,8 @@ class Labels:
             return label._replace(facts=["no training rows"], bar=[])
         if tree.is_weighted:
             label.facts.append(f"weight {amount(tree.weight[node])}")
+        if tree.by_hand[node]:
+            label.facts.append(wording.BY_HAND)
         return label
 
     def pooled(self, nodes: Ints) -> list[str]:

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from treewise.errors import TreewiseError, suggestion
+from treewise.keywords import option
 from treewise.learn.folds import Progress
 from treewise.learn.parameters import Settings
 from treewise.learn.training import training_set
@@ -16,6 +17,7 @@ from treewise.workflow.steps.collect import Collector
 from treewise.workflow.steps.worksheet import Worksheet
 
 _PARAMETERS = [field.name for field in fields(Settings)]
+_NOT_WORKED = ("first_splits",)
 
 
 def steps(
@@ -48,6 +50,11 @@ def steps(
     if (X_val is None) != (y_val is None):
         raise TreewiseError("Give both X_val and y_val, or neither.")
     settings = Settings(algorithm, **parameters)
+    for parameter in settings.changed:
+        if parameter.name in _NOT_WORKED:
+            raise TreewiseError(
+                f"steps shows splits chosen by gain alone. Leave out {option(parameter.name)}."
+            )
     features = encode_training(X, settings.categorical_features)
     if columns is not None:
         features = _only(features, [columns] if isinstance(columns, str | int) else list(columns))

@@ -120,6 +120,8 @@ class NodeRows:
         rules, gaps = growth.rules, np.isnan(values)
         if len(values) > _MOST_ROWS or (column.is_category and rules.multiway and rules.entropy):
             return []
+        if column.ordered and not rules.multiway:  # one level against the rest is not a cut
+            return []
         distinct, first = np.unique(values[~gaps], return_index=True)
         if not 1 < len(distinct) <= _MOST_VALUES:
             return []
