@@ -284,7 +284,8 @@ class Tree:
 
     def with_cuts_listed(self) -> "Tree":
         """The same tree, with each threshold on an ordered category as two subsets of all its levels."""
-        n_levels = np.array([len(column.categories) for column in self.schema.columns])[self.feature]
+        sizes = [len(column.categories) * column.ordered for column in self.schema.columns]
+        n_levels = np.array(sizes)[self.feature]
         is_cut = np.isin(self.split, (Split.THRESHOLD, Split.PRESENCE)) & (n_levels > 0)
         if not is_cut.any():
             return self
