@@ -71,8 +71,8 @@ def split_details(nodes: ReportNodes, data: Dataset | None, rows_name: str) -> t
     some = f", for the {len(details):,} largest splits only" if len(details) < len(splits) else ""
     measure = tree.loss.impurity_name.partition(",")[0] if tree.classes else "variance"
     return details, (
-        f"Sides and rivals are worked out on {rows}{some}. A gain is the share of the node's {measure}, or "
-        "mixture, that a column's best split removes. A tree may pass over a gain that could be luck."
+        f"Sides and rivals are worked out on {rows}{some}. A gain is the share of the node's {measure} (how "
+        "mixed it is) that a column's best split removes. A tree may pass over a gain that could be luck."
     )
 
 
@@ -175,6 +175,7 @@ def _rivals(tree: Tree, node: int, growth: Growth) -> Iterator[PanelLine]:
     for feature in [feature for feature in search.stumps if names[feature] != own][:_RIVALS]:
         conditions, told = branch_conditions(search.stumps[feature], 0), "not in the tree"
         if names[feature] in tested:
-            first = wording.answer(replace(conditions[0], gap_share=0.0), MAX_LISTED, brief=True).main
-            told = f"{first} against the rest" if len(conditions) == 2 else "a branch for each value"
+            sides = [replace(side, gap_share=0.0) for side in conditions[:2] if side.takes_values]
+            shorter = min((wording.answer(side, MAX_LISTED, brief=True) for side in sides), key=len)
+            told = f"{shorter} against the rest" if len(conditions) == 2 else "a branch for each value"
         yield names[feature], told, percent(gains[feature])

@@ -63,7 +63,6 @@ function showHint(text) {
   delete byId("result").dataset.value;
 }
 
-// Returns the function that brings the page in line with the fields.
 function startForm(tree, viewer) {
   const form = byId("row"),
     showAll = byId("all-fields"),
@@ -123,5 +122,4 @@ function startForm(tree, viewer) {
   });
   addEventListener("pageshow", () => setTimeout(update));
   update();
-  return update;
 }

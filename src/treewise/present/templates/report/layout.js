@@ -4,7 +4,7 @@ const GAP = 12,
   STUB = 6;
 
 // Sets x (the middle), top, bendTop and bendBottom, and returns the size of it all. Parents come first.
-function arrange(boxes) {
+function arrange(boxes, leastBend) {
   for (const box of [...boxes].reverse()) {
     // An outline holds a subtree's left and right edges at each level, deepest first, less `shift`.
     let outline = box.children[0]?.outline ?? { left: [], right: [], shift: 0 };
@@ -38,7 +38,7 @@ function arrange(boxes) {
   for (let level = [boxes[0]]; level.length;) {
     const below = level.flatMap((box) => box.children);
     const bendTop = level[0].top + most(level, (box) => box.height);
-    const bendBottom = bendTop + Math.min(18 + most(below, (box) => Math.abs(box.x)) / 16, 60);
+    const bendBottom = bendTop + Math.min(leastBend + most(below, (box) => Math.abs(box.x)) / 16, 60);
     const top = bendBottom + most(below, (box) => box.labelHeight) + STUB;
     for (const box of level)
       for (const child of box.children)

@@ -3,21 +3,17 @@
 document.body.classList.add("scripted");
 const tree = new Tree(JSON.parse(byId("payload").textContent));
 const viewer = new Viewer(tree, (node) => showPanel(tree, node));
-const updateForm = startForm(tree, viewer);
+startForm(tree, viewer);
 startRules(tree, (leaf) => {
   viewer.light(new Map(tree.pathTo(leaf).map((node) => [node, 1])), [leaf]);
   viewer.select(leaf);
   byId("viewport").scrollIntoView({ block: "start" });
+  viewer.boxes.get(leaf).card.scrollIntoView({ block: "nearest" });
 });
-
-function reset() {
-  viewer.reset();
-  updateForm();
-}
 
 const actions = {
   unfold: () => viewer.unfoldLevel(),
-  refold: () => (viewer.select(null), reset()),
+  refold: () => (viewer.select(null), viewer.reset()),
   "zoom-in": () => viewer.viewport.zoom(1.25),
   "zoom-out": () => viewer.viewport.zoom(0.8),
   fit: () => viewer.viewport.show(viewer.size),
@@ -36,5 +32,5 @@ new ResizeObserver(() => {
   const width = byId("viewport").clientWidth;
   if (!width || width === frameWidth) return;
   frameWidth = width;
-  requestAnimationFrame(reset);
+  requestAnimationFrame(() => viewer.reset());
 }).observe(byId("viewport"));

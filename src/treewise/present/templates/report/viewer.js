@@ -3,7 +3,7 @@
 const MOST_CARDS = 1500,
   MOST_TRIALS = 40,
   PATHS_OPENED = 12,
-  LEAF_DEPTH = 5, // a leaf this near the root fits on the first screen
+  LEAF_DEPTH = 7, // the first view reaches no further for a leaf
   CARD_ROOM = 125,
   FOLD_HEIGHT = 10,
   THICKEST = 26;
@@ -27,6 +27,7 @@ class Viewer {
   reset() {
     const { tree, viewport } = this;
     viewport.frame.style.removeProperty("--height");
+    viewport.frame.classList.remove("tall");
     const leaves = tree.numbers.filter((node) => tree.isLeaf(node) && tree.rows[node]);
     const near = this.largestFirst(
       leaves.slice(0, MOST_TRIALS).filter((leaf) => tree.pathTo(leaf).length <= LEAF_DEPTH + 1),
@@ -34,7 +35,10 @@ class Viewer {
     const inView = [...near, ...leaves.slice(0, 1)].find(
       (leaf) => (this.openOnly([leaf]), viewport.fits(this.size)),
     );
-    if (inView === undefined) this.openOnly(tree.wordedChildren(0).slice(0, 1));
+    // Where no leaf fits on the screen, the frame may grow to hold the nearest.
+    if (inView === undefined)
+      this.openOnly(near.length ? ascending(near).slice(0, 1) : tree.wordedChildren(0).slice(0, 1));
+    viewport.frame.classList.toggle("tall", inView === undefined && near.length > 0);
     const tried = new Set();
     for (let node; tried.size < MOST_TRIALS; tried.add(node)) {
       node = this.foldedNodes().find((folded) => !tried.has(folded) && !this.opened.has(folded));
@@ -82,18 +86,21 @@ class Viewer {
     for (const child of ends.flatMap((end) => this.tree.pathTo(end).slice(1))) {
       const node = this.tree.parent[child];
       if (!this.tree.place.has(child)) continue;
-      if (!this.opened.has(node)) this.open(node, [child]);
-      else this.opened.set(node, ascending(new Set([...this.opened.get(node), child])));
+      if (!this.opened.has(node) && !this.isCompact) this.open(node, [child]);
+      else this.opened.set(node, ascending(new Set([...(this.opened.get(node) ?? []), child])));
     }
     this.draw();
   }
 
-  openOnly(ends) {
+  // A compact drawing has nothing but the paths, with one line for each question.
+  openOnly(ends, isCompact = false) {
+    this.isCompact = isCompact;
     this.opened = new Map();
     this.openPaths(ends);
   }
 
   unfoldLevel() {
+    this.isCompact = false;
     const added = [];
     for (const node of this.foldedNodes())
       if (this.boxes.size + added.length < MOST_CARDS) added.push(...this.open(node));
@@ -125,18 +132,20 @@ class Viewer {
 
   // Light the `reached` nodes, and unfold the way to the first few `ends`. Null puts the light out.
   light(reached, ends = []) {
+    const { tree, viewport } = this;
     this.reached = reached;
     ends = ends.slice(0, PATHS_OPENED);
-    this.openPaths(ends);
-    if (!reached) return;
-    this.fitFrame();
+    if (!ends.length) return this.draw();
     // A small tree stays still while the user types. In a large one, the rest makes way for the path.
-    if (this.viewport.fits(this.size)) return this.viewport.show(this.size);
-    this.openOnly(ends);
-    const drawn = (end) => this.tree.pathTo(end).filter((node) => this.boxes.has(node));
-    const area = this.viewport.fits(this.size) ? this.size : this.areaOf(ends.flatMap(drawn));
-    const { x, top, height } = this.boxes.get(drawn(ends[0]).at(-1));
-    this.viewport.show(area, READABLE, { x, top: top + height });
+    viewport.frame.style.removeProperty("--height");
+    const wasCompact = this.isCompact;
+    this.isCompact = false;
+    if (!wasCompact) this.openPaths(ends);
+    if (wasCompact || !viewport.fits(this.size)) this.openOnly(ends);
+    if (!viewport.fits(this.size)) this.openOnly(ends, true);
+    this.fitFrame();
+    const { x, top, height } = this.boxes.get(tree.pathTo(ends[0]).findLast((node) => this.boxes.has(node)));
+    viewport.show(this.size, READABLE, { x, top: top + height });
   }
 
   select(node) {
@@ -151,7 +160,6 @@ class Viewer {
     const label = key > 0 ? answerLabel(tree, key) : element("div");
     const ribbon = document.createElementNS(byId("ribbons").namespaceURI, "path");
     const fold = element("button.fold");
-    fold.hidden = key < 0 || !tree.wordedChildren(key).length;
     const onClick = (target, action) => {
       // The click that ends a drag is not meant for the card. A click made by keyboard has no `detail`.
       target.addEventListener("click", (event) => (event.detail && this.viewport.dragged) || action());
@@ -177,12 +185,14 @@ class Viewer {
       return this.boxes.get(key);
     };
     add(0);
+    this.stage.classList.toggle("compact", this.isCompact);
     let folded = tree.leaves[0];
     for (const [key, box] of this.boxes) {
       const shown = this.opened.get(key) ?? [];
       box.children = shown.map(add);
-      if (shown.length && shown.length < tree.nChildren[key])
+      if (!this.isCompact && shown.length && shown.length < tree.nChildren[key])
         box.children.push(this.describeRest(add(-1 - key), key));
+      box.fold.hidden = this.isCompact || key < 0 || !tree.wordedChildren(key).length;
       if (key < 0) continue;
       if (tree.isLeaf(key)) folded--;
       box.card.classList.toggle("folded", !tree.isLeaf(key) && !shown.length);
@@ -221,7 +231,7 @@ class Viewer {
       box.height = box.card.offsetHeight + (box.fold.hidden ? 0 : FOLD_HEIGHT);
       box.labelHeight = box.label.offsetHeight;
     }
-    this.size = arrange(boxes);
+    this.size = arrange(boxes, this.isCompact ? 2 : 18);
     this.stage.classList.toggle("tracing", !!this.reached);
     const thickness = (box) => (THICKEST * box.rows) / this.tree.rows[0];
     for (const box of boxes) {
