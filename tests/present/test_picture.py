@@ -15,6 +15,7 @@ import treewise as tw
 from treewise.present.diagram.compose import compose, parts
 from treewise.present.diagram.dot import to_dot
 from treewise.present.diagram.labels import Labels
+from treewise.present.draw.picture import Picture
 from treewise.tree import predict, wording
 from treewise.tree.conditions import branch_conditions
 
@@ -117,7 +118,8 @@ def test_the_parts_fit_and_hold_every_node(algorithm):
     tree = grow(X, y, algorithm=algorithm).tree
     drawn = []
     for _, diagram in parts(Labels(tree), 700, 500):
-        assert max(card.middle[1] + card.size[1] / 2 for card in diagram.cards) <= 500 >= diagram.width - 200
+        width, height = Picture(diagram).size
+        assert width <= 700 + 10 and height <= 500 + 10  # with the margin
         drawn += (card.name for card in diagram.cards[1:] if card.name.startswith("n"))
     assert sorted(drawn) == sorted(f"n{node}" for node in range(1, tree.n_nodes))
 

@@ -25,7 +25,7 @@ from treewise.words import percent, plural
 
 _LEAST_WIDTH, _MOST_WIDTH = 360, 1300
 _PATHS_SHOWN = 20
-_MOST_SIBLINGS = 12  # more never fit across a sheet of paper
+_MOST_ACROSS, _MOST_SIBLINGS = 4, 12  # the branches of one split that fit across a sheet, and down it
 
 Direction = Literal["down", "right"]
 Key = tuple[str, TextLine]  # a colour and what it stands for
@@ -84,9 +84,11 @@ def compose(
 def parts(labels: Labels, width: float, height: float) -> Iterator[tuple[int, Diagram]]:
     """The whole tree in diagrams of at most this size, each with its top node. The most rows come first."""
     tree = labels.tree
+    # A sheet is taller than it is wide, so splits of many branches go down it.
+    sideways = bool(tree.n_children.max() > _MOST_ACROSS)
 
     def fits(top: int, opened: folding.Opened) -> bool:
-        across, down = arrange(make_cards(labels, top, opened))
+        across, down = arrange(make_cards(labels, top, opened), sideways)
         return across <= width and down <= height
 
     waiting = [(0.0, 0, list(tree.children(0)))]
@@ -107,7 +109,7 @@ def parts(labels: Labels, width: float, height: float) -> Iterator[tuple[int, Di
             else:
                 heappush(waiting, (-tree.rows[node], node, children))
         cards = make_cards(labels, top, opened)
-        yield top, Diagram(cards, [], [], arrange(cards)[0])
+        yield top, Diagram(cards, [], [], arrange(cards, sideways)[0], "right" if sideways else "down")
 
 
 def size_text(tree: Tree) -> str:

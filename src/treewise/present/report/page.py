@@ -32,7 +32,7 @@ from treewise.tree.model import Model, model_of
 
 # Each script uses only those before it.
 _SCRIPTS = ("tree", "cards", "layout", "viewport", "viewer", "panel", "typed", "form", "rules", "main")
-_PRINTED_RULES, _PRINTED_PARTS = 500, 16
+_PRINTED_RULES, _PRINTED_PARTS = 500, 24
 # In points. A part is printed at 0.7 of its size, which fits A4 and Letter with no type under 7.5 pt.
 _PART_WIDTH, _PART_HEIGHT = 720, 860
 

@@ -13,7 +13,7 @@ function stepItem(tree, child, share, fields, row) {
     part = share < 1 ? `${percent(share)} of the row follows` : "follows";
   const fact = !typed ? `is empty${fill === null ? "" : ` and counts as ${fill}`}` : `is ${typed}`;
   // "3 or fewer" would not be true of 3.2.
-  const branch = exact && row[slot] % 1 ? exact : answer[0];
+  const branch = exact && row[slot] % 1 ? exact : answer[0].replace(/ \*$/, "");
   return element(
     isGap ? "li.gap" : "li",
     element("b", name),
