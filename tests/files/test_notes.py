@@ -46,3 +46,5 @@ def test_a_table_remembers_how_it_was_read():
         copy.deepcopy(table),
     ):
         assert part.treewise_reading["gaps"] == ["-999"]
+    model = tw.TreeClassifier("cart").fit(table.select("a"), table["y"])
+    assert tw.read_table(io.StringIO("a\n-999\n2\n"), model=model)["a"].to_list() == [None, 2]

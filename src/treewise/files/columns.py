@@ -72,10 +72,9 @@ class ColumnConverter:
         self._findings: defaultdict[str, _Findings] = defaultdict(_Findings)
         self._matchers: dict[str, CategoryMatcher] = {}
         self._are_new, self._unreadable = True, set[str]()
+        self._columns = self._named(first)
         declared = {names[at] for at in first.declared & names.keys() if self._known is None}
-        texts = [
-            cells for cells in self._columns() if cells.dtype == pl.String and cells.name not in declared
-        ]
+        texts = [cells for cells in self._columns if cells.dtype == pl.String and cells.name not in declared]
         # The first rows are the same however many batches there are.
         rows = slice(None if self._known is None else LEAST_ROWS)
         samples = {cells.name: kinds.sample(cells[rows], self._options.gaps) for cells in texts}
@@ -85,8 +84,8 @@ class ColumnConverter:
         self.numbers = NumberReader(numeric, first, request)
         self._dates = DateReader(self._options.date_order, self._style.date_order)
 
-    def _columns(self) -> list[pl.Series]:
-        cells = self._grid.cells.get_columns()
+    def _named(self, grid: CellGrid) -> list[pl.Series]:
+        cells = grid.cells.get_columns()
         columns = [cells[position].alias(name) for position, name in self._names.items()]
         known = self._known or {}
         return [c.cast(pl.String) if c.name in known and c.dtype == pl.Enum else c for c in columns]
@@ -108,8 +107,9 @@ class ColumnConverter:
         return frame
 
     def typed(self, grid: CellGrid) -> pl.DataFrame:
-        self._grid = grid
-        columns = {cells.name: cells for cells in self._columns()}
+        if grid is not self._grid:
+            self._grid, self._columns = grid, self._named(grid)
+        columns = {cells.name: cells for cells in self._columns}
         texts = [columns[name] for name in self._kinds if self._is_wanted(name)]
         parsed = self.numbers.read(
             [cells for cells in texts if self._kinds[cells.name] == "number"], self._are_new
@@ -222,17 +222,17 @@ class ColumnConverter:
         return column.cast(pl.String) if dtype == pl.Time and is_category else column
 
     def _finished(self, column: pl.Series) -> pl.Series:
-        name = column.name
-        if column.dtype == pl.Duration:
+        name, dtype = column.name, column.dtype
+        if dtype == pl.Duration:
             known = (self._known or {}).get(name)
             if known.kind != "duration" if known else name == self._roles.target:
-                column = narrowed(column.dt.total_microseconds() / 1e6)
-        if not column.dtype.is_numeric():
+                return self._finished(narrowed(column.dt.total_microseconds() / 1e6))
+        if not dtype.is_numeric():
             return column
         if self._options.gaps:  # -999 also means -999.0, and the number itself in a file that has types
             codes = pl.Series(self._options.gaps).cast(pl.Float64, strict=False).drop_nulls().to_list()
             column = column.set(column.cast(pl.Float64).is_in(codes).fill_null(False), None)
-        if column.dtype == pl.Float64 and not math.isfinite(column.sum()):
+        if dtype == pl.Float64 and not math.isfinite(column.sum()):
             rows = column.is_infinite().arg_true().to_numpy()
             self._findings[name].infinite.add(len(rows), self._places(column, rows))
         if self._style.units.get(name) == "%":

@@ -20,6 +20,7 @@ from treewise.keywords import option
 
 # Beyond this, neighbouring whole numbers are the same float.
 EXACT_WHOLE = 2**53
+_ONLY_MARKS = str.maketrans("", "", "0123456789+- ")
 
 
 class NumberReader:
@@ -163,8 +164,15 @@ def _only(marks: Iterable[DecimalMark | None]) -> DecimalMark | None:
 
 def _proofs(cells: Iterable[str]) -> dict[DecimalMark, str]:
     """The marks that some cell can only be read with, and such a cell for each."""
-    numbers = ((cell, parse_number(cell)) for cell in cells if "." in cell or "," in cell)
-    return {number.proven_mark: cell for cell, number in numbers if number and number.proven_mark}
+    proofs: dict[DecimalMark, str] = {}
+    settled = {""}
+    for cell in cells:
+        marks = cell.translate(_ONLY_MARKS)
+        # Cells with the same points and commas, in the same order, cannot prove different marks.
+        if marks not in settled and (number := parse_number(cell)) and number.proven_mark:
+            proofs.setdefault(number.proven_mark, cell)
+            settled.add(marks)
+    return proofs
 
 
 def _usual_unit(numbers: dict[str, Number], counts: Counter[str], n_plain: int) -> tuple[str, str]:

@@ -91,12 +91,11 @@ class ParquetFiles:
             with _reading(file):
                 schema = dict(_scan(file, partition).collect_schema())
                 schema |= _ordered_categories(file, schema)
+                periods |= _period_frequencies(file)
                 length = _scan(file, {}).select(pl.len()).collect().item()
             spans.append(_Span(file.absolute() if isinstance(file, Path) else file, 0, length, partition))
             for name, dtype in schema.items():
                 if isinstance(dtype, pl.BaseExtension):
-                    if dtype.ext_name() == "pandas.period":
-                        periods[name] = json.loads(dtype.ext_metadata() or "{}").get("freq", "")
                     schema[name] = dtype = pl.Series(dtype=dtype).ext.storage().dtype
                 if dtype.is_nested() or dtype == pl.Binary:
                     left_out[name], schema[name] = None, pl.Null()
@@ -133,7 +132,9 @@ class ParquetFiles:
         found = {column.name: column for column in self._read(wanted)} if wanted else {}
         if not request.style.is_format_1:
             found |= {
-                name: period_starts(found[name], self.periods[name]) for name in found.keys() & self.periods
+                name: period_starts(found[name], self.periods[name])
+                for name in found.keys() & self.periods
+                if found[name].dtype == pl.Int64
             }
         unread = pl.Series(dtype=pl.Null).clear(len(self))
         declared = frozenset(position for position, name in enumerate(header) if name in self.declared)
@@ -159,6 +160,14 @@ class ParquetFiles:
                 }
                 frames.append(scan.select(columns[name].cast(self.dtypes[name]) for name in names).collect())
         return pl.concat(frames)
+
+
+def _period_frequencies(file: Path | bytes) -> dict[str, str]:
+    columns = []
+    with suppress(ValueError, KeyError, TypeError):
+        columns = json.loads(pl.read_parquet_metadata(file)["pandas"])["columns"]
+    types = {column.get("field_name"): str(column.get("numpy_type")) for column in columns}
+    return {name: kind[7:-1] for name, kind in types.items() if kind.startswith("period[")}
 
 
 def _ordered_categories(file: Path | bytes, schema: dict[str, pl.DataType]) -> dict[str, pl.DataType]:
