@@ -84,7 +84,7 @@ class ParquetFiles:
     @staticmethod
     def of(files: Sequence[Path | bytes], source: object = None) -> "ParquetFiles":
         """Read the files' footers. If their `source` is a folder, those inside it may name partitions."""
-        spans, declared, left_out, periods = [], set(), dict[str, None](), {}
+        spans, declared, left_out, periods = [], set(), dict[str, None](), dict[str, str]()
         common: pl.DataFrame | None = None
         for file in files:
             partition = _partition(file, source)
