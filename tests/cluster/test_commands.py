@@ -45,7 +45,9 @@ def far(client):
         "--target y --max-depth 3 --prune holdout --validation FILES --test-size 0",
     ],
 )
-def test_train(cli, far, files, options):
+def test_train(cli, far, files, options, monkeypatch):
+    # Only a local report has rival splits. All the rest must be the same.
+    monkeypatch.setattr("treewise.present.report.page.split_details", lambda *_: ({}, ""))
     command = ["train", files, *(files if word == "FILES" else word for word in options.split()), "--json"]
     local = cli(*command)
     written = {path.name: path.read_text() for path in Path("treewise-out").glob("[a-z]*")}
