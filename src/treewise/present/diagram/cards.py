@@ -12,7 +12,7 @@ from treewise.present.diagram.labels import MAX_LISTED, Labels
 from treewise.present.diagram.palette import INK, MUTED
 from treewise.present.diagram.typeset import TextLine, ems, wrap
 from treewise.tree import wording
-from treewise.tree.conditions import Condition, branch_conditions
+from treewise.tree.conditions import Condition
 from treewise.words import amount, plural
 
 SMALLEST_TYPE = 11
@@ -71,7 +71,7 @@ def make_cards(
     for node, card in made:
         if node not in opened:
             continue
-        conditions = branch_conditions(tree, node)
+        conditions = labels.conditions(node)
         for child in opened[node]:
             below = _card(labels, child, child in opened, remarks)
             _add_answer(below, conditions[child - tree.first_child[node]])

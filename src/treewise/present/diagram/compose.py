@@ -19,7 +19,6 @@ from treewise.present.diagram.labels import MAX_LISTED, ByClass, Labels
 from treewise.present.diagram.layout import arrange
 from treewise.present.diagram.typeset import TextLine, rounded, shorten, wrap
 from treewise.tree import predict, wording
-from treewise.tree.conditions import branch_conditions
 from treewise.tree.nodes import Tree
 from treewise.words import percent, plural
 
@@ -123,7 +122,7 @@ def _captions(labels: Labels, root: int, cards: list[Card]) -> list[str]:
     if root:
         parent = int(tree.parent[root])
         last = wording.sentence(
-            branch_conditions(tree, parent)[root - tree.first_child[parent]], MAX_LISTED, brief=True
+            labels.conditions(parent)[root - tree.first_child[parent]], MAX_LISTED, brief=True
         )
         captions.append(f"The part under node {root}, at depth {tree.depth[root]:,}, where {last}")
     if any(card.kind == "folded" for card in cards):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from treewise.present.diagram import palette
 from treewise.present.diagram.typeset import decimals_for, rounded, shorten
 from treewise.table.schema import Target, show_value
 from treewise.tree import wording
+from treewise.tree.conditions import branch_conditions
 from treewise.tree.nodes import Tree
 from treewise.words import amount, percent, plural
 
@@ -58,6 +59,7 @@ class Labels:
         self.classes = [
             own.get(at, wording.class_title(target, label)) for at, label in enumerate(tree.classes)
         ]
+        self.conditions = cache(partial(branch_conditions, tree))
         self.colours = palette.class_colours(tree, by_class(tree.target, colours, "colours"))
         self.low, self.high = float(tree.value.min()), float(tree.value.max())
         self.decimals = decimals_for(tree.spread[0] or abs(self.high))

@@ -12,7 +12,7 @@ from treewise.learn.refit import leaf_rows
 from treewise.present.diagram.labels import MAX_LISTED, Labels
 from treewise.present.document import Row, Table
 from treewise.tree import wording
-from treewise.tree.conditions import Condition, branch_conditions, merge
+from treewise.tree.conditions import Condition, merge
 from treewise.tree.nodes import Tree
 from treewise.words import amount, percent
 
@@ -64,7 +64,7 @@ class ReportNodes:
         largest = set(np.argsort(-tree.rows, kind="stable")[:MOST_NODES].tolist())
         self.numbers = [0]
         for node in self.numbers:
-            for child, condition in zip(tree.children(node), branch_conditions(tree, node), strict=True):
+            for child, condition in zip(tree.children(node), labels.conditions(node), strict=True):
                 if child in largest:
                     self.numbers.append(child)
                     self.branches[child], self.rules[child] = condition, merge([condition], self.rules[node])

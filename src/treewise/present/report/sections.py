@@ -72,7 +72,11 @@ def errors_section(evaluation: Evaluation, titles: Sequence[str]) -> Section:
         [name, *map(cell, row), found]
         for name, row, found in zip(names, counts.tolist(), recall, strict=True)
     ]
-    header: list[Cell] = [aside("Predicted →\nTrue ↓"), *names, aside("Recall")]
+    header: list[Cell] = [
+        aside("Predicted →\nTrue ↓"),
+        *(Span(name, "upright" * (is_many and len(name) > 3)) for name in names),
+        aside("Recall"),
+    ]
     rows.append([aside("Precision"), *precision, ""])
     blocks: list[Block] = [
         remark(

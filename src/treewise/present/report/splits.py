@@ -57,8 +57,9 @@ def split_details(nodes: ReportNodes, data: Dataset | None, rows_name: str) -> t
     details, cells = {}, 0
     for node in splits[:_MOST_SPLITS]:
         positions, shares = routed.at(node)
-        if (cells := cells + len(positions) * len(tree.schema.columns)) > _CELLS_SEARCHED:
+        if cells > _CELLS_SEARCHED:
             break
+        cells += len(positions) * len(tree.schema.columns)
         details[node] = _spread(nodes, routed, node)
         if offered and len(positions) > 1:
             weights = shares if data.weights is None else shares * data.weights[positions]

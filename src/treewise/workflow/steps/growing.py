@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from treewise.keywords import option
 from treewise.present.document import (
     Bar,
     Block,
@@ -69,7 +70,7 @@ class Growing:
         if figures.splits_left_out:
             more = plural(figures.splits_left_out, "more split")
             parts.append(
-                Paragraph(f"Not shown: {more}. Ask for a depth or a node (--depth, --node) to see others.")
+                Paragraph(f"Not shown: {more}. Give {option('depth')} or {option('node')} to see others.")
             )
         return Section(title, parts, "Worksheet")
 
