@@ -137,5 +137,5 @@ class Labels:
         if is_leaf and self.number(value) != own:
             facts.append(f"smoothed from {own}")
         position = (value - self.low) / (self.high - self.low or 1)
-        colour, filled = palette.scale_colour(position), 0.04 + 0.96 * position
+        colour, filled = palette.scale_colour(round(position, 2)), 0.04 + 0.96 * position
         return NodeLabel(title, facts, [], colour, [(colour, filled), (palette.TRACK, 1 - filled)])

@@ -1,6 +1,7 @@
 """The colours shared by the picture, the charts and the report."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
@@ -36,6 +37,7 @@ def tint(colour: str, strength: float) -> str:
     return mix("#ffffff", colour, strength)
 
 
+@cache
 def scale_colour(position: float) -> str:
     """The colour at `position`, from 0 to 1, along SCALE."""
     steps = position * (len(SCALE) - 1)

@@ -88,9 +88,7 @@ def render_report(
     tree, training = model.tree, None if evaluation.method == "training" else training
     labels = Labels(tree, class_names, colours)
     nodes = ReportNodes(labels, held_out)
-    splits, splits_note = split_details(
-        nodes, *((held_out, "held-out row") if grown_on is None else (grown_on, "training row"))
-    )
+    splits, splits_note = split_details(nodes, grown_on, held_out)
     style = asset("document.css") + asset("report/report.css")
     script = Markup("\n").join([Markup('"use strict";'), *(asset(f"report/{name}.js") for name in _SCRIPTS)])
     evidence = [

@@ -13,12 +13,13 @@ import numpy as np
 from treewise.arrays import Floats, Ints
 from treewise.engine.layout import SHORT, Rules
 from treewise.engine.shard import Sample
-from treewise.engine.source import LocalSource, RemoteTable
+from treewise.engine.source import LocalSource
 from treewise.engine.working import Growth
 from treewise.errors import TreewiseError
 from treewise.learn.dataset import Dataset
 from treewise.present.diagram.labels import MAX_LISTED
 from treewise.present.report.nodes import ReportNodes
+from treewise.table.conform import conform
 from treewise.table.encode import Features
 from treewise.table.schema import Column, Schema
 from treewise.tree import wording
@@ -40,17 +41,24 @@ _MOST_BRANCHES = 8
 PanelLine = tuple[str, str, str]
 
 
-def split_details(nodes: ReportNodes, data: Dataset | None, rows_name: str) -> tuple[dict[int, Any], str]:
-    """The details of the largest splits, worked out on `data`, and a note on how that was done."""
-    tree = nodes.tree
-    if data is None or isinstance(data.table, RemoteTable) or tree.n_nodes == 1:
-        return {}, "The rows were not at hand here, so there are no rival splits to show."
+def split_details(
+    nodes: ReportNodes, grown_on: Dataset | None, held_out: Dataset | None
+) -> tuple[dict[int, Any], str]:
+    """The details of the largest splits, from the training rows if they are given, and a note on them."""
+    tree, data = nodes.tree, held_out if grown_on is None else grown_on
+    if data is None or tree.n_nodes == 1:
+        return {}, ""
     data = data.with_weight()
-    rows = f"the {plural(len(data), rows_name)}"
+    rows = f"the {plural(len(data), 'held-out row' if grown_on is None else 'training row')}"
     if len(data) > (limit := max(_MOST_CELLS // len(tree.schema.columns), _LEAST_ROWS)):
         data = data.take(np.sort(np.random.default_rng(0).choice(len(data), limit, replace=False)))
         rows = f"a random {limit:,} of {rows}"
-    routed, offered = _Routed(tree, features_for(tree, data.X)), _offered_columns(tree, data)
+    offered = _offered_columns(tree, data)
+    if grown_on is not None and offered and offered.schema.names == tree.schema.names:
+        unfilled = tuple(replace(column, fill=None) for column in tree.schema.columns)
+        routed = _Routed(tree, conform(offered.features, replace(tree.schema, columns=unfilled)))
+    else:
+        routed = _Routed(tree, features_for(tree, data.X))
     splits = sorted(
         (node for node in nodes.numbers if not tree.is_leaf(node)), key=lambda node: -tree.rows[node]
     )
@@ -144,15 +152,14 @@ def _offered_columns(tree: Tree, data: Dataset) -> LocalSource | None:
         source = data.source
     except TreewiseError:
         return None
-    assert isinstance(source, LocalSource)
-    features, names = source.features.take(data.positions), set(tree.schema.names)
+    names = set(tree.schema.names)
     kept = [at for at, name in enumerate(source.schema.names) if name in names or not tree.schema.named]
+    if not kept:
+        return None
+    # On a cluster, this brings the sampled rows here.
+    columns = np.concatenate(source.each_part(Features.stack, kept, data.positions, (), kept), axis=1)
     schema = Schema(tuple(source.schema.columns[at] for at in kept), source.schema.named)
-    return (
-        LocalSource(replace(features, schema=schema, data=dict(enumerate(map(features.column, kept)))), 1)
-        if kept
-        else None
-    )
+    return LocalSource(Features(schema, len(data), columns.T), 1)
 
 
 def _rules(tree: Tree, data: Dataset) -> Rules:
