@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import replace
 from datetime import date
 from math import inf
@@ -49,7 +50,7 @@ def test_weights_fills_and_folded_levels_are_told():
     tree = fitted({"x": [1, 2, 3, None]}, ["a", "b", "a", "a"], weights=[2, 1, 1, 1], missing=-1)
     text = export(tree, "text", max_depth=1)
     assert "y  (4 rows, weight 5)" in text
-    assert "2 leaves not shown" in text
+    assert re.search(r"% [ab]; 2 leaves not shown", text)
     assert "Missing values count as: x = -1." in text
     with pytest.raises(TreewiseError, match="max_depth"):
         export(tree, "text", max_depth=-1)

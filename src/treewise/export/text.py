@@ -66,7 +66,12 @@ def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None 
 
 
 def folded(tree: Tree, node: int) -> str:
-    return f"; {sum(map(tree.is_leaf, tree.walk(node))):,} leaves not shown"
+    """The outcome of a split whose branches are left out, and its size."""
+    if tree.classes:
+        outcome = f"{percent(confidence(tree, node), 0)} {wording.prediction_text(tree, node)}"
+    else:
+        outcome = f"{tree.loss.value_name} {wording.number_text(tree, tree.own_value[node, 0])}"
+    return f", {outcome}; {sum(map(tree.is_leaf, tree.walk(node))):,} leaves not shown"
 
 
 def support(tree: Tree, node: int) -> str:
@@ -77,8 +82,9 @@ def support(tree: Tree, node: int) -> str:
     if not tree.classes:
         own = wording.number_text(tree, tree.own_value[node, 0])
         return rows if own == wording.prediction_text(tree, node) else f"{rows}, smoothed from {own}"
-    correct, probability = percent(confidence(tree, node), 0), percent(tree.value[node, tree.label[node]], 0)
-    return f"{rows}, {correct} correct" + (f", smoothed to {probability}" if probability != correct else "")
+    return ", ".join(
+        [rows, f"{percent(confidence(tree, node), 0)} correct", *wording.smoothed_to(tree, node)]
+    )
 
 
 def confidence(tree: Tree, node: int) -> float:

@@ -212,6 +212,12 @@ def rows_text(tree: Tree, node: int) -> str:
     return f"{rows}, weight {amount(tree.weight[node])}" if tree.is_weighted else rows
 
 
+def smoothed_to(tree: Tree, node: int) -> list[str]:
+    """The probability that a node gives its class, if that is visibly not the class's share of its rows."""
+    probability, share = tree.value[node, tree.label[node]], tree.own_value[node, tree.label[node]]
+    return [f"smoothed to {percent(probability, 0)}"] if abs(probability - share) >= 0.01 else []
+
+
 def prediction_text(tree: Tree, node: int) -> str:
     return name_text(tree.prediction(node)) if tree.classes else number_text(tree, tree.value[node, 0])
 

@@ -120,8 +120,7 @@ class Labels:
         facts, agreeing, when_folded = [plural(tree.rows[node], "row")], percent(shares[predicted], 0), []
         if is_leaf:
             facts[0] += f" · {agreeing}"
-            if (probability := percent(tree.value[node, predicted], 0)) != agreeing:
-                facts.append(f"smoothed to {probability}")
+            facts += wording.smoothed_to(tree, node)
         else:
             when_folded = [f"{agreeing} {shorten(self.classes[predicted], _CLASS_EMS)}"]
         return NodeLabel(title, facts, when_folded, self.colours[predicted], bar)
