@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,14 @@ import numpy as np
 from treewise.arrays import Array, Floats, Ints
 from treewise.engine.source import LocalSource, RemoteTable, Source
 from treewise.errors import TreewiseError
+from treewise.learn.copies import find_copies, joined
 from treewise.table.encode import Categorical, Features, encode_training, match_categories
 from treewise.table.frames import Frame, as_array, as_frame_or_array, library_of, take_rows
 from treewise.table.labels import encode_target, encode_weights
 from treewise.table.schema import Schema, Target, Task
 
 # The fields with an entry for each row, which `take` keeps in step.
-_PER_ROW = ("y", "weights")
+_PER_ROW = ("y", "weights", "groups", "time")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,9 @@ class Dataset:
     rows: Ints | None = None  # ascending positions in the table; None for all of them
     validation: "Dataset | None" = None  # other rows, to prune against
     schema: Schema | None = None  # of `source`, once training has settled it
+    groups: Ints | None = None  # a code for each row, equal for the rows of one patient, say
+    time: Floats | None = None  # when each row happened; -inf where that is not known
+    table_copies: Callable[[], Ints | None] = lambda: None  # searches the whole table when first called
 
     @staticmethod
     def of(
@@ -63,7 +67,8 @@ class Dataset:
             raise TreewiseError(
                 "The weights times the squared targets are too large to add up. Scale either down."
             )
-        return Dataset(X, y, encoded, target, codes, weights)
+        copies = cache(lambda: find_copies(encoded(), codes, bool(target.classes)))
+        return Dataset(X, y, encoded, target, codes, weights, table_copies=copies)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -99,6 +104,25 @@ class Dataset:
     @property
     def total_weight(self) -> float:
         return len(self) if self.weights is None else float(self.weights.sum())
+
+    @property
+    def copies(self) -> Ints | None:
+        """A code for each row, equal for copies of one row. None where the table has no copies."""
+        copies = self.table_copies()
+        return copies if copies is None or self.rows is None else copies[self.rows]
+
+    @cached_property
+    def units(self) -> Ints | None:
+        """A code from 0 up for each row, equal for rows that must stay together: groups and copies.
+
+        None where every row stands alone.
+        """
+        groups, copies = self.groups, self.copies
+        codes = groups if copies is None else copies if groups is None else joined(groups, copies)
+        if codes is None or not len(codes):
+            return None
+        rank: Ints = np.cumsum(np.bincount(codes) > 0, dtype=np.int64) - 1
+        return rank[codes] if rank[-1] + 1 < len(codes) else None
 
     def take(self, rows: Ints) -> "Dataset":
         """The rows at these ascending positions among this data set's own."""
