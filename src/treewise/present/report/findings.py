@@ -14,7 +14,7 @@ from treewise.words import figure, percent, plural
 
 _SEGMENTS = 3
 # Deeper segments have rules too long for a sentence.
-_SEGMENT_DEPTH = 4
+_SEGMENT_DEPTH = 3
 # A segment is worth a sentence if it explains at least this much of what the best one does.
 _LEAST_SHARE_OF_BEST = 0.1
 _FEW_ROWS = 100
