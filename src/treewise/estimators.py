@@ -48,6 +48,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         min_weight_fraction_leaf: float = 0.0,
         min_impurity_decrease: float = 0.0,
         min_cases: float | None = None,
+        time_limit: float | None = None,
         ccp_alpha: float | None = None,
         cv: Any = None,
         cv_rule: str | None = None,
@@ -147,6 +148,13 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
         return gain_importances(self.tree_)
 
+    @property
+    def optimality_gap_(self) -> float:
+        """For "optimal": how much lower another tree's total training error could be. 0 when proved."""
+        if not (proof := self.model_.proof):
+            raise AttributeError('Only a tree that algorithm="optimal" found has an optimality_gap_.')
+        return proof.gap
+
     def get_n_leaves(self) -> int:
         return self.tree_.n_leaves
 
@@ -204,7 +212,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         """A copy whose tree is cut back to a cost-complexity alpha, or to at most this many leaves."""
         tree = complexity.prune_to(self.tree_, alpha, leaves)
         copy: Self = clone(self)
-        copy.__dict__.update(self.__dict__, model_=replace(self.model_, tree=tree, curve=None))
+        copy.__dict__.update(self.__dict__, model_=replace(self.model_, tree=tree, curve=None, proof=None))
         return copy
 
     def cost_complexity_pruning_path(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Any:

@@ -10,6 +10,10 @@ MAX_CATEGORIES = 5_000_000
 MAX_NODES = 20_000_000
 # Each node stores a weight for each class.
 MAX_NODE_CELLS = 500_000_000
+# The optimal search tries every grouping of up to this many categories, counting gaps as one.
+MOST_GROUPED = 8
+# In a column with more, it tries each of this many of the commonest against the rest.
+MOST_SINGLED = 20
 
 
 def check_limit(count: int, limit: int, what: str, remedy: str) -> None:

@@ -156,3 +156,13 @@ def test_mistakes(refused, penguins):
     assert "--target" in refused("train", penguins)
     assert "nowhere.json" in refused("show", "nowhere.json")
     assert "model" in refused("predict", penguins, penguins)
+
+
+def test_an_optimal_tree_says_what_was_proved(cli, refused, penguins):
+    options = (penguins, "--target", "Species", "--algorithm", "optimal")
+    claim = "Proved: no tree of depth 2 makes fewer errors on these rows."
+    assert claim in cli("train", *options, "--max-depth", "2").out
+    assert claim in cli("show", SAVED).out
+    assert "Not proved best" in cli("train", *options, "--time-limit", "1e-9").out
+    assert "--missing fractional does not apply" in refused("train", *options, "--missing", "fractional")
+    assert "--algorithm optimal" in refused("steps", *options)

@@ -74,6 +74,8 @@ def test_prediction_is_lazy_and_scoring_runs_by_partition(client):
 
 def test_mistakes(client):
     X, y = tables()
+    with pytest.raises(tw.TreewiseError, match="'optimal' does not run on a cluster"):
+        tw.TreeClassifier("optimal").fit(*spread(X, y))
     with pytest.raises(tw.TreewiseError, match="not in the order"):
         tw.TreeClassifier().fit(*spread(X, y.set_axis(y.index + 1)))
     with pytest.raises(tw.TreewiseError, match="'noise' holds an infinite"):

@@ -13,6 +13,7 @@ from treewise.learn.parameters import PARAMETERS, Settings
 from treewise.tree import modelfile
 
 RECIPES = list(product(PARAMETERS["algorithm"].accepts.choices, (*PARAMETERS["missing"].accepts.choices, -1)))
+RECIPES.remove(("optimal", "fractional"))
 LABELS = np.array(["O'Brien", "好瓜", 'a "b"\\'])
 
 
@@ -27,7 +28,11 @@ def trained(seed):
         task, y = "classification", LABELS[y.argsort().argsort() * n_classes // len(y)]
         costs = {"好瓜": {"O'Brien": 3}} if rng.random() < 0.3 else None
     settings = Settings(
-        algorithm, missing=missing, costs=costs, max_depth=4, cv=2 if algorithm == "auto" else None
+        algorithm,
+        missing=missing,
+        costs=costs,
+        max_depth=2 if algorithm == "optimal" else 4,
+        cv=2 if algorithm == "auto" else None,
     )
     model = train.fit(table, y, settings, task, sample_weight=rng.random(len(y)) if seed % 5 == 0 else None)
     return model.tree, modelfile.loads(modelfile.dumps(model)).tree, probe_rows(model.tree, seed, rows=100)

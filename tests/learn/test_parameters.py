@@ -26,6 +26,7 @@ CONTRASTS = {
     "min_weight_fraction_leaf": (0.0, 0.5),
     "min_impurity_decrease": (0.0, 9.0),
     "min_cases": (1, 200),
+    "time_limit": (1e-9, 60),
     "ccp_alpha": (1e-9, 9),
     "cv": (2, 3),
     "cv_rule": ("lean", "1se"),
@@ -73,7 +74,11 @@ def fitted(algorithm, seed, **settings):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_setting_takes_effect_or_is_refused_by_name(algorithm, name):
     first, second = ({name: value} for value in CONTRASTS[name])
-    if algorithm not in (PARAMETERS[name].algorithms or ALGORITHMS):
+    first = {name: "best"} if (algorithm, name) == ("optimal", "cv_rule") else first
+    try:
+        Settings(algorithm, **second).check()
+    except tw.TreewiseError:
+        assert algorithm == "optimal" or PARAMETERS[name].algorithms
         with pytest.raises(tw.TreewiseError, match=name):
             fitted(algorithm, 0, **second)
     else:

@@ -18,6 +18,8 @@ def compare(
     *,
     columns: ColumnOptions,
     cv: Annotated[Folds | None, Parameter(group=SCORING)] = None,
+    optimal: bool = False,
+    time_limit: Annotated[float | None, Parameter(metavar="SECONDS")] = None,
     json: Json = False,
     common: CommonOptions = CommonOptions(),  # noqa: B008
     files: FileOptions = DEFAULT_FILES,
@@ -27,6 +29,10 @@ def compare(
     ----------
     cv
         The number of folds; by default 5.
+    optimal
+        Also score the optimal tree, of depth 3 unless you give --max-depth.
+    time_limit
+        The seconds that the optimal search may take on each fold; by default 60.
     """
     with terminal.progress() as progress:
         progress("Reading", None)
@@ -39,6 +45,8 @@ def compare(
             cv=cv,
             task=selection.roles.task,
             sample_weight=selection.weights,
+            optimal=optimal,
+            time_limit=time_limit,
             progress=partial(progress, "Comparing"),
             **parameters,
         )

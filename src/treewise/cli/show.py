@@ -10,6 +10,8 @@ from treewise.cli.options import ColumnNames, ModelFile, Whole
 from treewise.errors import TreewiseError
 from treewise.keywords import renamed
 from treewise.output import check_outputs, write_output
+from treewise.present.document import remark
+from treewise.present.proof import proof_notes
 from treewise.table.schema import show_value
 from treewise.tree.modelfile import load_model
 from treewise.tree.nodes import Tree
@@ -52,9 +54,11 @@ def show(
         if out is None and value not in (None, ()):
             raise TreewiseError(f"--{flag} is for a picture. Add --out tree.svg.")
     check_outputs([out] if out else [], [model])
-    tree = load_model(model).tree
+    loaded = load_model(model)
+    tree = loaded.tree
     if out is None:
         terminal.show(summary.whole_tree(tree, terminal.width(), max_depth))
+        terminal.show(map(remark, proof_notes(loaded)))
     else:
         look = {"class_names": _by_class(tree, class_name), "colours": _by_class(tree, colour)}
         with renamed(class_names="class_name", colours="colour"):

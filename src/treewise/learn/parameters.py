@@ -27,7 +27,33 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
         "id3": ("entropy", "multiway", "learn", "none", 0, 0, "best"),
         "c45": ("gain_ratio", "multiway", "fractional", "pessimistic", 2, 0, "best"),
         "cart": ("gini", "subset", "learn", "none", 0, 0, "best"),
+        "optimal": ("gini", "subset", "learn", "none", 0, 0, "best"),
     }.items()
+}
+ALGORITHMS["optimal"] |= {"max_depth": 3, "time_limit": 60.0}
+# A proof holds only for limits that the search knows, so `optimal` refuses any parameter that is not here.
+_OPTIMAL_TAKES: dict[str, Callable[[Any], bool]] = {
+    **dict.fromkeys(
+        (
+            *(
+                "algorithm",
+                "max_depth",
+                "max_leaf_nodes",
+                "min_samples_leaf",
+                "time_limit",
+                "ccp_alpha",
+                "cv",
+            ),
+            *("class_weight", "costs", "categorical_features", "ordered", "n_jobs", "random_state"),
+        ),
+        lambda value: True,
+    ),
+    "criterion": lambda value: value == "squared_error",
+    "category_split": lambda value: value == "subset",
+    "missing": lambda value: value != "fractional",
+    "prune": lambda value: value in ("none", "cv"),
+    "cv_rule": lambda value: value in ("best", "1se"),
+    "shrinkage": lambda value: value == 0,
 }
 _EVERY_ALGORITHM: dict[str, Any] = {"confidence": 0.25, "subtree_raising": True, "validation_fraction": 0.25}
 # The loss that each criterion measures.
@@ -143,7 +169,7 @@ class Settings:
         "By default cv for auto, pessimistic for c45, and otherwise none.")
     max_depth: int | None = _declare(
         None, "Limits", _whole(0),
-        "The most questions on a path.", common=True)
+        "The most questions on a path; 3 for optimal.", common=True)
     max_leaf_nodes: int | None = _declare(
         None, "Limits", _whole(1),
         "The most leaves. The best splits that fit are made first.",
@@ -163,6 +189,10 @@ class Settings:
     min_cases: float | None = _declare(
         None, "Limits", _NOT_NEGATIVE,
         "The least weight that two branches must each have; 2 for c45.")
+    time_limit: float | None = _declare(
+        None, "Limits", _number(lambda value: value > 0, "a number of seconds above 0"),
+        "For optimal: the seconds after which it returns the best tree so far (usually 60).",
+        algorithms=("optimal",))
     ccp_alpha: float | None = _declare(
         None, "Pruning", _NOT_NEGATIVE,
         "Prune at this cost for each leaf, in place of the algorithm's own pruning.",
@@ -235,6 +265,11 @@ class Settings:
             if parameter.algorithms and self.algorithm not in parameter.algorithms:
                 chosen = option("algorithm", self.algorithm)
                 raise TreewiseError(f"{option(parameter.name)} does not apply to {chosen}. Leave it out.")
+            if self.algorithm == "optimal" and not _OPTIMAL_TAKES.get(name, lambda value: False)(value):
+                raise TreewiseError(
+                    f"{option(name, value)} does not apply to {option('algorithm', 'optimal')}, which finds "
+                    "the binary tree of least error. Leave it out."
+                )
         self._pruning_asked_for()
 
     def resolved(self, task: Task) -> "Settings":

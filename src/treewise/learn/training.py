@@ -8,7 +8,7 @@ import numpy as np
 
 from treewise.errors import TreewiseError
 from treewise.keywords import option
-from treewise.learn import greedy, steering
+from treewise.learn import greedy, optimal, steering
 from treewise.learn.dataset import Dataset
 from treewise.learn.folds import Progress, folds_with_weight
 from treewise.learn.learner import Job, Learner, Outcome
@@ -21,6 +21,7 @@ from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 
 LEARNERS: dict[str, Learner] = dict.fromkeys(("auto", "id3", "c45", "cart"), greedy.learn)
+LEARNERS["optimal"] = lambda job: optimal.learn(job, LEARNERS["auto"])
 
 
 def training_set(
@@ -73,7 +74,10 @@ def train(
     steering.check_first_split(outcome.model.tree, settings)
     tree = with_gaps_seen(outcome.model.tree, job.data)
     tree = tree if unit == 1 else _reweighted(tree, unit)
-    return replace(outcome, model=replace(outcome.model, tree=tree, settings=settings.as_plain()))
+    proof = outcome.model.proof and replace(outcome.model.proof, gap=outcome.model.proof.gap * unit)
+    return replace(
+        outcome, model=replace(outcome.model, tree=tree, settings=settings.as_plain(), proof=proof)
+    )
 
 
 def _class_weighted(data: Dataset, settings: Settings) -> Dataset:

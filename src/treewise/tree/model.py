@@ -21,12 +21,27 @@ class PruningCurve:
     chosen: int  # position of the subtree that was kept
 
 
+@dataclass(frozen=True)
+class Proof:
+    """What the optimal search showed about a tree on its training rows. An edited tree has none."""
+
+    # The trees that it was measured against.
+    max_depth: int
+    max_leaves: int
+    min_leaf: int
+    alpha: float  # the price of a leaf, for each unit of weight
+    partly_covered: tuple[str, ...]  # the columns with too many categories to try every grouping
+    gap: float  # none of them has a total error, prices included, that is lower by more than this
+    stopped: bool  # by the time limit, so another run may give another tree
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     tree: Tree
     settings: dict[str, Any]  # the estimator's parameters, by name, as plain JSON values
     curve: PruningCurve | None = None
     reading: dict[str, Any] | None = None  # how the training file was written: see files.style
+    proof: Proof | None = None
 
 
 def model_of(subject: Any) -> Model:

@@ -15,7 +15,7 @@ from treewise.output import write_atomic
 from treewise.table.schema import CalendarPart, Column, Kind, Schema, Target, Value
 from treewise.tree.integrity import Damage, check_curve, check_tree, require
 from treewise.tree.loss import LOSSES, Loss
-from treewise.tree.model import Model, PruningCurve, model_of
+from treewise.tree.model import Model, Proof, PruningCurve, model_of
 from treewise.tree.nodes import Tree
 
 FORMAT = "treewise-model"
@@ -67,6 +67,7 @@ def dumps(model: Model) -> str:
         "shrinkage": float(tree.shrinkage),
         "costs": None if tree.costs is None else tree.costs.ravel().tolist(),
         "curve": model.curve and asdict(model.curve),
+        "proof": model.proof and asdict(model.proof),
         "reading": model.reading and _reading_entry(model.reading, tree, tested),
     }
     # The checksum is of what a reader will see, where every key has become text.
@@ -155,7 +156,9 @@ def loads(data: str | bytes, source: str = "This") -> Model:
         require(document.get("checksum") == checksum(head, arrays), "its content does not match its checksum")
         head = _from_format_1(head) if version == 1 else head
         reading = _member(head, "reading", dict, _NULL)
-        return Model(_tree(head, arrays), _member(head, "settings", dict), _curve(head), reading)
+        return Model(
+            _tree(head, arrays), _member(head, "settings", dict), _curve(head), reading, _proof(head)
+        )
     except (Damage, OverflowError, RecursionError) as error:
         raise TreewiseError(
             f"{source} has been edited or damaged: {error}. Use the original file, or train the model again."
@@ -264,6 +267,16 @@ def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
     )
     check_tree(tree)
     return tree
+
+
+def _proof(head: dict[str, Any]) -> Proof | None:
+    if head.get("proof") is None:
+        return None
+    entry = _member(head, "proof", dict)
+    limits = [_member(entry, key, int) for key in ("max_depth", "max_leaves", "min_leaf")]
+    alpha, gap = (float(_member(entry, key, *_NUMBER)) for key in ("alpha", "gap"))
+    names = tuple(map(str, _member(entry, "partly_covered", list)))
+    return Proof(limits[0], limits[1], limits[2], alpha, names, gap, _member(entry, "stopped", bool))
 
 
 def _curve(head: dict[str, Any]) -> PruningCurve | None:

@@ -46,6 +46,7 @@ class Trial:
     seconds: float
     root: str | None
     main_columns: tuple[str, ...]  # those with the most gain, best first
+    stopped: bool = False  # by the time limit
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ class Comparison(Printable):
         )
         if not self.compiled:
             yield aside("  Treewise ran uncompiled, which is slower, because the whole job is so small.")
+        if stopped := sum(trial.stopped for each in self.standings.values() for trial in each.trials):
+            yield aside(f"  In {stopped} of the folds, optimal stopped at its time limit.")
         if self.weighted:
             yield aside("  Scores weigh each row by its weight.")
         yield ""
@@ -137,12 +140,15 @@ def compare(
     cv: Any = None,
     task: Task | None = None,
     sample_weight: Any = None,
+    optimal: bool = False,
+    time_limit: float | None = None,
     progress: Progress | None = None,
     **parameters: Any,
 ) -> Comparison:
     """Cross-validate id3, c45, cart, auto and scikit-learn's tree.
 
     `cv` is a count (by default 5), a splitter or explicit folds. `task` is inferred unless given.
+    `optimal` adds that algorithm. So does `time_limit`, which is its seconds for each fold.
     `parameters` go to every algorithm: `max_depth`, `max_leaf_nodes`, `min_samples_split`,
     `min_samples_leaf`, `min_weight_fraction_leaf`, `class_weight`,
     `categorical_features`, `n_jobs` and `random_state`.
@@ -151,7 +157,12 @@ def compare(
         hint = suggestion(name, _PARAMETERS) or f" It takes {', '.join(_PARAMETERS)}."
         raise TreewiseError(f"compare has no parameter {name!r}.{hint}")
     settings, task = Settings(**parameters), task_of(y, task)
-    settings.check()
+    entrants = {name: replace(settings, algorithm=name) for name in ALGORITHMS if name != SCIKIT}
+    if optimal or time_limit is not None:
+        entrants["optimal"] = replace(settings, algorithm="optimal", time_limit=time_limit)
+    entrants[SCIKIT] = settings
+    for each in entrants.values():
+        each.check()
     encoding = {"categorical": settings.categorical_features, "n_jobs": settings.n_jobs}
     given = Dataset.of(X, y, task, sample_weight, **encoding)
     data = given.with_weight()
@@ -163,18 +174,18 @@ def compare(
         rows: Dataset, test: Dataset, report: Progress
     ) -> tuple[Baseline, list[tuple[Trial, Array]]]:
         baseline, results = baseline_of(rows), []
-        for position, name in enumerate(ALGORITHMS):
-            report(position / len(ALGORITHMS))
+        for position, name in enumerate(entrants):
+            report(position / len(entrants))
             # Every algorithm is timed with its own encoding of the table.
             unencoded = replace(rows, encoded=Dataset.of(given.table, y, task, **encoding).encoded)
-            trial, predicted = _try(name, unencoded, test, settings)
+            trial, predicted = _try(name, unencoded, test, entrants[name])
             outcomes = Outcomes(data.target, test.y, predicted, baseline, test.weights)
             results.append((replace(trial, score=_score(outcomes)), predicted))
         return baseline, results
 
     baselines, by_fold = zip(*cross_validate(data, folds, try_fold, progress), strict=True)
     standings = {}
-    for name, results in zip(ALGORITHMS, zip(*by_fold, strict=True), strict=True):
+    for name, results in zip(entrants, zip(*by_fold, strict=True), strict=True):
         trials, predictions = zip(*results, strict=True)
         outcomes = pooled(data, folds, predictions, baselines)
         standings[name] = _standing(trials, _score(outcomes))
@@ -197,9 +208,10 @@ def _try(name: str, rows: Dataset, test: Dataset, settings: Settings) -> tuple[T
         seconds, main = perf_counter() - start, _main_columns(peer.importances, peer.schema.names)
         size = int(peer.estimator.get_n_leaves()), peer.estimator.get_depth()
         return Trial(nan, *size, seconds, peer.root, main), peer.predict(test.X)
-    tree = train(rows, replace(settings, algorithm=name)).model.tree
+    model = train(rows, settings).model
+    tree, stopped = model.tree, bool(model.proof and model.proof.stopped)
     seconds, main = perf_counter() - start, _main_columns(gain_importances(tree), tree.schema.names)
-    trial = Trial(nan, tree.n_leaves, tree.max_depth, seconds, root_column(tree), main)
+    trial = Trial(nan, tree.n_leaves, tree.max_depth, seconds, root_column(tree), main, stopped)
     return trial, predict_encoded(tree, features_for(tree, test.X))
 
 

@@ -18,6 +18,7 @@ from treewise.learn.dataset import Dataset
 from treewise.learn.parameters import Settings
 from treewise.output import check_outputs, write_outputs
 from treewise.present.document import Block, Image, remark
+from treewise.present.proof import proof_notes
 from treewise.present.scorecard import Evaluation, scorecard
 from treewise.present.writers import Printable
 from treewise.threads import refuse_forked_polars
@@ -142,6 +143,7 @@ class Trained(Printable):
             "task": tree.target.task,
             "leaves": tree.n_leaves,
             "depth": tree.max_depth,
+            **({"optimality_gap": result.model.proof.gap} if result.model.proof else {}),
             "root": root_column(tree),
             "features": list(tree.schema.names),
             "left_out": self.left_out,
@@ -158,6 +160,7 @@ class Trained(Printable):
         yield from self.score_blocks()
 
     def score_blocks(self) -> Iterator[Block]:
+        yield from map(remark, proof_notes(self.validated.model))
         yield ""
         yield from scorecard(self.evaluation, self.validated.training)
         yield from summary.importances(self.validated.model.tree, self.validated.permutation)

@@ -30,17 +30,11 @@ class FoldErrors(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class PathErrors:
-    """The held-out error of each subtree on a path."""
+class SizeErrors:
+    """The held-out error of trees of several sizes, largest first."""
 
-    path: Path
-    by_fold: Floats  # (folds, subtrees), for one row
+    by_fold: Floats  # (folds, sizes), for one row
     fold_weights: Floats
-
-    @staticmethod
-    def of(path: Path, folds: Iterable[FoldErrors]) -> "PathErrors":
-        scored = [(fold.total(errors, path.typical) / weight, weight) for fold, errors, weight in folds]
-        return PathErrors(path, *map(np.array, zip(*scored, strict=True)))
 
     @cached_property
     def error(self) -> Floats:
@@ -58,6 +52,19 @@ class PathErrors:
     def smallest_within(self, scores: Floats, allowance: float = 0.0) -> int:
         """The smallest subtree whose score is no more than `allowance` above the least."""
         return int(np.flatnonzero(scores <= scores.min() + allowance + 1e-12 * self.error[-1])[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class PathErrors(SizeErrors):
+    """Those of the subtrees on a path."""
+
+    path: Path
+
+    @staticmethod
+    def of(path: Path, folds: Iterable[FoldErrors]) -> "PathErrors":
+        scored = [(fold.total(errors, path.typical) / weight, weight) for fold, errors, weight in folds]
+        by_fold, weights = map(np.array, zip(*scored, strict=True))
+        return PathErrors(by_fold, weights, path)
 
     def keep(self, chosen: int, measure: tuple[str, Floats] | None = None) -> Pruning:
         """`measure` is the name of the errors and each node's on the training rows, if not the loss's."""

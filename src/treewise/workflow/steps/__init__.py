@@ -50,6 +50,10 @@ def steps(
     if (X_val is None) != (y_val is None):
         raise TreewiseError("Give both X_val and y_val, or neither.")
     settings = Settings(algorithm, **parameters)
+    if algorithm == "optimal":
+        raise TreewiseError(
+            f"steps shows splits chosen one at a time, which {option('algorithm', algorithm)} does not do."
+        )
     for parameter in settings.changed:
         if parameter.name in _NOT_WORKED:
             raise TreewiseError(
