@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
+from treewise.assess.units import Z, effective_rows, unit_sums, widening
 from treewise.errors import TreewiseError
 from treewise.table.encode import match_categories
 from treewise.table.labels import encode_target, encode_weights
@@ -19,7 +20,6 @@ from treewise.words import plural
 
 Method = Literal["holdout", "test-file", "cv", "training", "given"]
 
-_Z = 1.959963984540054  # 95% of a normal distribution lies within this many standard deviations
 _SCOPE = "method description rows task target weighted"
 _FIGURES = {
     "classification": "accuracy baseline classes confusion precision recall support cost baseline_cost",
@@ -121,6 +121,7 @@ class Outcomes(NamedTuple):
     baseline: Baseline
     weights: Floats | None = None
     costs: Floats | None = None  # over `target.classes`, or over the first of them
+    units: Ints | None = None  # equal for rows that are not independent; see assess/units.py
 
 
 def outcomes_of(
@@ -178,18 +179,19 @@ def _always(target: Target, guessed: Array, quality: str) -> str:
 
 def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
     """Summarise outcomes. `rows` describes them, with "{rows}" standing for "69 rows"."""
-    target, actual, predicted, (guess, cheapest, source, statistic), weights, costs = outcomes
+    target, actual, predicted, (guess, cheapest, source, statistic), weights, costs, units = outcomes
     kept = slice(None) if weights is None or weights.all() else weights > 0
     guessed, cheapest = (np.broadcast_to(one, len(actual))[kept] for one in (guess, cheapest))
     actual, predicted, weights = actual[kept], predicted[kept], None if weights is None else weights[kept]
+    units = None if units is None else units[kept]
     if not len(actual):
         raise TreewiseError("Every row to be scored has a weight of zero.")
     if target.task == "regression":
         baseline = f"always the {source} {statistic}"
-        figures = _regression_figures(actual, predicted, guessed, weights)
+        figures = _regression_figures(actual, predicted, guessed, weights, units)
     else:
         baseline = _always(target, guessed, f"commonest {source} class")
-        figures = _class_figures(target, actual, predicted, guessed, weights)
+        figures = _class_figures(target, actual, predicted, guessed, weights, units)
         if costs is not None:
             table = _padded(costs, len(target.classes))
             figures["cost"] = float(np.average(table[actual, predicted], weights=weights))
@@ -208,7 +210,12 @@ def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
 
 
 def _class_figures(
-    target: Target, actual: Array, predicted: Array, guessed: Array, weights: Floats | None
+    target: Target,
+    actual: Array,
+    predicted: Array,
+    guessed: Array,
+    weights: Floats | None,
+    units: Ints | None,
 ) -> dict[str, Any]:
     size, right = len(target.classes), actual == predicted
     hits = np.bincount(actual, right if weights is None else right * weights, size)
@@ -220,7 +227,7 @@ def _class_figures(
                 size, -1
             ),
             "accuracy": accuracy,
-            "interval": _wilson(accuracy, len(actual) if weights is None else _effective_rows(weights)),
+            "interval": _wilson(accuracy, effective_rows(right.astype(float), weights, units)),
             "baseline": float(np.average(actual == guessed, weights=weights)),
             "precision": hits / np.bincount(predicted, weights, size),
             "recall": hits / np.bincount(actual, weights, size),
@@ -228,20 +235,15 @@ def _class_figures(
         }
 
 
-def _effective_rows(weights: Floats) -> float:
-    """How many rows of equal weight would give a mean as steady (Kish's formula)."""
-    return float(1 / np.square(weights / weights.sum()).sum())
-
-
 def _wilson(share: float, n: float) -> tuple[float, float]:
     """Wilson's interval, which stays within 0..1 and has width even when every row is right."""
-    centre = (share + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
-    reach = _Z * sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
+    centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
+    reach = Z * sqrt(share * (1 - share) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
     return (centre - reach if share > 0 else 0.0), (centre + reach if share < 1 else 1.0)
 
 
 def _regression_figures(
-    actual: Floats, predicted: Floats, guessed: Floats, weights: Floats | None
+    actual: Floats, predicted: Floats, guessed: Floats, weights: Floats | None, units: Ints | None
 ) -> dict[str, Any]:
     shares = np.full(len(actual), 1 / len(actual)) if weights is None else weights / weights.sum()
 
@@ -253,10 +255,12 @@ def _regression_figures(
     error, spread = mean(errors), mean(spreads)
     r2 = 1 - error / spread if spread else nan
     interval = (nan, nan)
-    if spread and len(actual) > 2:
+    count = len(unit_sums(shares, units))
+    if spread and count > 2:
         # The delta method on log(1 - R²), which keeps the interval below 1.
         influence = shares * (errors / error - spreads / spread) if error else shares * 0
-        factor = exp(_Z * sqrt(np.square(influence).sum() * len(actual) / (len(actual) - 2)))
+        reach = Z if units is None else Z * widening(count)
+        factor = exp(reach * sqrt(np.square(unit_sums(influence, units)).sum() * count / (count - 2)))
         interval = (1 - (1 - r2) * factor, 1 - (1 - r2) / factor)
     return {
         "r2": r2,
