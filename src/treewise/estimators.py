@@ -58,6 +58,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         shrinkage: float | None = None,
         class_weight: Any = None,
         costs: Any = None,
+        positive: Any = None,
         categorical_features: Any = None,
         ordered: Any = None,
         first_splits: Any = None,
@@ -177,6 +178,15 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         leaves: Ints = self._for_rows(predict.apply, X, "leaf")
         return leaves
 
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix of (rows, nodes), with a 1 at each node on the way to the row's `apply` leaf."""
+        from scipy.sparse import csr_matrix
+
+        if is_dask(X):
+            raise TreewiseError("decision_path does not run on a cluster. Use apply, or pass X.compute().")
+        nodes, starts = self.tree_.paths_to(self.apply(X))
+        return csr_matrix((np.ones_like(nodes), nodes, starts), (len(starts) - 1, self.tree_.n_nodes))
+
     def explain(self, X: Any) -> Any:
         """Each row's path through the tree, in plain words."""
         from treewise.present.explain import explain
@@ -239,7 +249,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
     _task = "classification"
 
     def predict(self, X: Any) -> Array:
-        """Each row's likeliest class or, with `costs`, its cheapest."""
+        """Each row's likeliest class or, with `costs` or `class_weight`, its cheapest."""
         in_tree_order = self.tree_.target.class_ranks
         labels: Array = self._for_rows(predict.predict_encoded, X, labels=self.classes_.take(in_tree_order))
         return labels

@@ -41,6 +41,15 @@ def percent(share: float, decimals: int = 1) -> str:
     return f"{share:z.{decimals}%}"
 
 
+def times(ratio: float) -> str:
+    """A ratio that reads as zero only when it is: "2.1x", "0.03x", "14x"; "-" where it is undefined."""
+    if not isfinite(ratio):
+        return "-"
+    if 1e-12 < ratio < 0.01:
+        return "<0.01x"
+    return f"{ratio:,.{0 if abs(ratio) >= 9.95 or abs(ratio) <= 1e-12 else 2 if ratio < 0.095 else 1}f}x"
+
+
 def figure(number: float, scale: float | None = None) -> str:
     """A number, to the decimals that give `scale` (by default, the number itself) four digits."""
     if not isfinite(number):

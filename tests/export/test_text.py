@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from dataclasses import replace
 from datetime import date
 from math import inf
@@ -33,14 +32,14 @@ def fitted(x, y, task="classification", weights=None, **settings):
 def test_the_play_tennis_tree(examples):
     table = pl.read_csv(examples / "play-tennis.csv")
     assert export(fitted(table.drop("Play"), table["Play"]), "text").splitlines() == [
-        "y  (14 rows)",
-        "├─ Outlook = Overcast → Yes  (4 rows, 100% correct)",
-        "├─ Outlook = Rain *  (5 rows)",
-        "│  ├─ Wind = Strong → No  (2 rows, 100% correct)",
-        "│  └─ Wind = Weak * → Yes  (3 rows, 100% correct)",
-        "└─ Outlook = Sunny  (5 rows)",
-        "   ├─ Humidity = High * → No  (3 rows, 100% correct)",
-        "   └─ Humidity = Normal → Yes  (2 rows, 100% correct)",
+        "y  (14 rows, 35.7% No)",
+        "├─ Outlook = Overcast → Yes  (4 rows, 0.0% No, 0x average)",
+        "├─ Outlook = Rain *  (5 rows, 40.0% No, 1.1x average)",
+        "│  ├─ Wind = Strong → No  (2 rows, 100.0% No, 2.8x average)",
+        "│  └─ Wind = Weak * → Yes  (3 rows, 0.0% No, 0x average)",
+        "└─ Outlook = Sunny  (5 rows, 60.0% No, 1.7x average)",
+        "   ├─ Humidity = High * → No  (3 rows, 100.0% No, 2.8x average)",
+        "   └─ Humidity = Normal → Yes  (2 rows, 0.0% No, 0x average)",
         "",
         wording.FALLBACK_NOTE,
     ]
@@ -49,8 +48,8 @@ def test_the_play_tennis_tree(examples):
 def test_weights_fills_and_folded_levels_are_told():
     tree = fitted({"x": [1, 2, 3, None]}, ["a", "b", "a", "a"], weights=[2, 1, 1, 1], missing=-1)
     text = export(tree, "text", max_depth=1)
-    assert "y  (4 rows, weight 5)" in text
-    assert re.search(r"% [ab]; 2 leaves not shown", text)
+    assert "y  (4 rows, weight 5, 20.0% b)" in text
+    assert "50.0% b, 2.5x average; 2 leaves not shown" in text
     assert "Missing values count as: x = -1." in text
     with pytest.raises(TreewiseError, match="max_depth"):
         export(tree, "text", max_depth=-1)

@@ -36,6 +36,7 @@ CONTRASTS = {
     "shrinkage": (0, 50),
     "class_weight": ({0: 1}, {0: 9}),
     "costs": ({0: {1: 1}}, {0: {1: 99}}),
+    "positive": (0, 1),
     "categorical_features": ([], ["tied"]),
     "ordered": ({}, {"tied": range(9, -10, -1)}),
     "first_splits": (["tied"], [0]),
@@ -67,7 +68,13 @@ def test_each_algorithm_has_a_learner_and_each_parameter_a_contrast():
 
 def fitted(algorithm, seed, **settings):
     model = tw.TreeClassifier(algorithm, **settings).fit(*mixed_table(seed, 121)).model_
-    return model.tree.schema, model.tree.value.tolist(), model.tree.label.tolist(), model.curve
+    return (
+        model.tree.schema,
+        model.tree.target,
+        model.tree.value.tolist(),
+        model.tree.label.tolist(),
+        model.curve,
+    )
 
 
 @pytest.mark.parametrize("name", CONTRASTS)

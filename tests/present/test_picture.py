@@ -33,7 +33,7 @@ def tennis(examples):
 
 def test_questions_answers_and_counts_are_shown(tennis):
     shown = [text.lower() for text in texts(tw.plot(tennis[0]).svg)]
-    assert {"outlook", "humidity", "sunny", "overcast", "14 rows", "4 rows · 100%"} <= set(shown)
+    assert {"outlook", "humidity", "sunny", "overcast", "14 rows", "40.0% no", "1.1x average"} <= set(shown)
     assert {"rain *", "weak *", "high *"} <= set(shown)
     assert sum(text.startswith("* also takes missing") for text in shown) == 1
 
@@ -96,7 +96,7 @@ def test_own_class_names_and_colours():
 
 def test_a_folded_box_gives_its_outcome():
     X = np.arange(4)[:, None]
-    assert "75% a" in texts(tw.plot(grow(X, [*"abaa"]), max_depth=0).svg)
+    assert "50% a" in texts(tw.plot(grow(X, [*"abac"]), max_depth=0).svg)
     numbers = grow(X, [1, 2, 3, 6], "regression", algorithm="cart")
     assert "4 rows · mean 3" in texts(tw.plot(numbers, max_depth=0).svg)
 
@@ -105,8 +105,8 @@ def test_a_smoothed_leaf_shows_both_figures():
     X = [[1], [2], [3], [4]]
     classes = tw.TreeClassifier("cart", shrinkage=3).fit(X, [*"abbb"])
     assert classes.predict_proba([[1]])[0].tolist() == [0.4375, 0.5625]
-    assert {"1 row · 0%", "smoothed to 56%"} <= set(texts(classes.plot().svg))
-    assert "(1 row, 0% correct, smoothed to 56%)" in classes.export("text")
+    assert {"1 row", "100.0% a", "smoothed to 43.8%"} <= set(texts(classes.plot().svg))
+    assert "(1 row, 100.0% a, 4.0x average, smoothed to 43.8%)" in classes.export("text")
     numbers = tw.TreeRegressor("cart", shrinkage=4).fit(X, [8, 0, 0, 0])
     assert {"5", "1 row", "smoothed from 8"} <= set(texts(numbers.plot().svg))
     assert "→ 5  (1 row, smoothed from 8)" in numbers.export("text")
@@ -129,7 +129,7 @@ def test_a_large_tree_says_what_is_folded(make):
     model = make()[0]
     svg = tw.plot(model).svg
     assert len(svg) < 60_000
-    drawn = sum(text.endswith("· 100%") for text in texts(svg))
+    drawn = sum(text.endswith(("· 100%", "0x average")) and text != "1.0x average" for text in texts(svg))
     assert f"{model.tree.n_leaves - drawn:,} leaves are folded" in svg
     assert to_dot(model).count(" -> ") == model.tree.n_nodes - 1
 

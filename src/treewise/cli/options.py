@@ -106,6 +106,7 @@ _KINDS: dict[str, tuple[Any, dict[str, Any]]] = {
     "rows": (float, {"converter": _number_or_word, "metavar": "ROWS"}),
     "fill": (str, {"converter": _number_or_word, "metavar": "HOW"}),
     "switch": (bool, {}),
+    "label": (str, {"metavar": "CLASS", "allow_leading_hyphen": True}),
 }
 # Parameters that are dicts in Python are repeated options here.
 _REPEATED: dict[str, tuple[Any, str, str]] = {

@@ -4,7 +4,7 @@ import re
 
 from treewise.errors import TreewiseError
 from treewise.export.outline import branches, check_limits
-from treewise.export.text import folded, support, tree_notes
+from treewise.export.text import folded, held, support, tree_notes
 from treewise.keywords import option
 from treewise.tree import wording
 from treewise.tree.nodes import Tree
@@ -42,7 +42,7 @@ def _chart(tree: Tree, max_depth: int, max_listed: int | None) -> str:
     def box(node: int) -> str:
         if tree.is_leaf(node):
             return f"n{node}([{_label(wording.prediction_text(tree, node), support(tree, node))}])"
-        detail = wording.rows_text(tree, node) + (folded(tree, node) if tree.depth[node] == max_depth else "")
+        detail = held(tree, node) + (folded(tree, node) if tree.depth[node] == max_depth else "")
         return f"n{node}[{_label(wording.name_text(tree.schema.names[tree.feature[node]]), detail)}]"
 
     lines = ["flowchart TD", f"    {box(0)}"]

@@ -157,7 +157,7 @@ def _blended_values(graph: Graph, tree: Tree, cells: str) -> str:
 def _decide(graph: Graph, tree: Tree, probabilities: str) -> str:
     """As `Tree.decide`."""
     scores = probabilities
-    if tree.costs is not None:
+    if not tree.predicts_likeliest:
         scores = graph.op("MatMul", probabilities, tree.class_scores(np.eye(len(tree.classes))))
     least = graph.op("Sub", graph.op("ReduceMax", scores, [1]), TIE)
     is_best = graph.op("Cast", graph.op("GreaterOrEqual", scores, least), to=DOUBLE)

@@ -31,7 +31,9 @@ def to_python(tree: Tree) -> str:
     if tree.classes:
         constants.append(f"CLASSES = {tree.classes!r}")
     if tree.classes and tree.blends:
-        costs = None if tree.costs is None else (tree.costs / tree.costs.max()).T.tolist()
+        costs = (
+            None if tree.predicts_likeliest else (0 - tree.class_scores(np.eye(len(tree.classes)))).T.tolist()
+        )
         constants += f"COSTS = {costs!r}  # of predicting each class, by true class", f"TIE = {TIE!r}"
     head.append("\n".join(constants))
     readers = "".join(f"        {column.name!r}: {_reader(column)},\n" for column in columns)

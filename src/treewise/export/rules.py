@@ -44,14 +44,14 @@ def rules(model: Any) -> Iterator[Rule]:
     for leaf, conditions in paths(tree):
         if not tree.is_leaf(leaf):
             continue
-        weight = float(tree.weight[leaf])
+        weight = float(tree.true_weight[leaf])
         yield Rule(
             leaf,
             tuple(conditions),
             tree.prediction(leaf),
             float(tree.rows[leaf]),
             weight,
-            support=weight / float(tree.weight[0]),
+            support=weight / float(tree.true_weight[0]),
             confidence=confidence(tree, leaf) if weight and tree.classes else None,
         )
 
@@ -63,6 +63,8 @@ def to_rules(tree: Tree) -> str:
         figures = f"support {percent(rule.support, 0)}: {wording.rows_text(tree, rule.leaf)}"
         if rule.confidence is not None:
             figures += f"; confidence {percent(rule.confidence, 0)}"
+        if rates := wording.rate_texts(tree, rule.leaf):
+            figures += f"; {', '.join(rates)}"
         outcome = f"{target} = {wording.prediction_text(tree, rule.leaf)}"
         lines.append(f"IF {rule.premise(brief=True)} THEN {outcome}  [{figures}]")
     if notes := tree_notes(tree):
@@ -85,7 +87,7 @@ def rules_table(model: Any) -> "pl.DataFrame":
         "rows": rows.astype(np.int64) if (rows == rows.round()).all() else rows,
     }
     if tree.is_weighted:
-        columns["weight"] = tree.weight[leaves]
+        columns["weight"] = tree.true_weight[leaves]
     columns["support"] = [rule.support for rule in found]
     if tree.classes:
         columns["confidence"] = pl.Series([rule.confidence for rule in found], dtype=pl.Float64)

@@ -45,7 +45,7 @@ def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None 
             return TreeLine(
                 node, guide, condition, wording.prediction_text(tree, node), f"({support(tree, node)})"
             )
-        detail = wording.rows_text(tree, node)
+        detail = held(tree, node)
         if tree.by_hand[node]:
             detail += f"; split {wording.BY_HAND}"
         if tree.depth[node] == max_depth:
@@ -67,24 +67,30 @@ def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None 
 
 def folded(tree: Tree, node: int) -> str:
     """The outcome of a split whose branches are left out, and its size."""
-    if tree.classes:
-        outcome = f"{percent(confidence(tree, node), 0)} {wording.prediction_text(tree, node)}"
+    if tree.target.positive is not None:
+        outcome = ""  # `held` gives it
+    elif tree.classes:
+        outcome = f", {percent(confidence(tree, node), 0)} {wording.prediction_text(tree, node)}"
     else:
-        outcome = f"{tree.loss.value_name} {wording.number_text(tree, tree.own_value[node, 0])}"
-    return f", {outcome}; {sum(map(tree.is_leaf, tree.walk(node))):,} leaves not shown"
+        outcome = f", {tree.loss.value_name} {wording.number_text(tree, tree.own_value[node, 0])}"
+    return f"{outcome}; {sum(map(tree.is_leaf, tree.walk(node))):,} leaves not shown"
+
+
+def held(tree: Tree, node: int) -> str:
+    """A node's training rows, and their rate of the class of interest."""
+    return ", ".join([wording.rows_text(tree, node), *wording.rate_texts(tree, node)])
 
 
 def support(tree: Tree, node: int) -> str:
-    """The training rows behind a node's prediction, and how many of them it gets right."""
+    """The training rows behind a node's prediction, and its rate or how many of them it gets right."""
     if not tree.weight[node]:
         return "no rows: predicts as its parent does"
     rows = wording.rows_text(tree, node)
     if not tree.classes:
         own = wording.number_text(tree, tree.own_value[node, 0])
         return rows if own == wording.prediction_text(tree, node) else f"{rows}, smoothed from {own}"
-    return ", ".join(
-        [rows, f"{percent(confidence(tree, node), 0)} correct", *wording.smoothed_to(tree, node)]
-    )
+    outcome = wording.rate_texts(tree, node) or [f"{percent(confidence(tree, node), 0)} correct"]
+    return ", ".join([rows, *outcome, *wording.smoothed_to(tree, node)])
 
 
 def confidence(tree: Tree, node: int) -> float:
@@ -113,6 +119,8 @@ def tree_notes(tree: Tree) -> list[str]:
         notes.append(f"From low to high, {'; '.join(orders)}.")
     if tree.costs is not None:
         notes.append("Each prediction is the class of least expected cost, which may not be the commonest.")
+    if tree.class_weights is not None:
+        notes.append("Class weights decide each prediction. The rates shown are true ones, not reweighted.")
     if tree.shrinkage and tree.n_nodes > 1:
         what = "probabilities are" if tree.classes else "number is"
         notes.append(

@@ -37,6 +37,7 @@ _OPTIMAL_TAKES: dict[str, Callable[[Any], bool]] = {
         (
             *(
                 "algorithm",
+                "positive",
                 "max_depth",
                 "max_leaf_nodes",
                 "min_samples_leaf",
@@ -70,7 +71,7 @@ CRITERIA = {
 class Accepts:
     """The values that a parameter takes. `kind` tells the command how to read one."""
 
-    kind: Literal["choice", "whole", "number", "rows", "switch", "fill", "other"]
+    kind: Literal["choice", "whole", "number", "rows", "switch", "fill", "label", "other"]
     allows: Callable[[Any], bool]
     wording: str
     choices: tuple[str, ...] = ()
@@ -227,6 +228,10 @@ class Settings:
         None, "Weights and costs", _CHECKED_WITH_THE_TABLE,
         "The cost of each kind of mistake, by true and then predicted class. Others cost 1.",
         flags=("--cost",), task="classification")
+    positive: Any = _declare(
+        None, "Scoring", Accepts("label", lambda value: True, ""),
+        "The class whose rate is shown and ranked. By default, the rarer of two.",
+        common=True, task="classification")
     categorical_features: Any = _declare(
         None, "Columns", _CHECKED_WITH_THE_TABLE,
         'Number columns to treat as categories, or "all".', flags=("--categorical",), common=True)

@@ -21,7 +21,8 @@ def refit(structure: Draft | Tree, data: Dataset, loss: Loss | None = None) -> T
     """The same splits, with every count, value and impurity taken from `data`, which may be any table.
 
     A Tree keeps its classes, loss, shrinkage and costs. A Draft's loss is by default entropy or
-    squared error. Gaps that are blended are shared as the other rows of `data` are.
+    squared error. Gaps that are blended are shared as the other rows of `data` are. If the tree has
+    class weights, the weights of `data` must include them.
     """
     if isinstance(structure, Draft):
         loss = loss or LOSSES["entropy" if data.target.classes else "squared_error"]
@@ -35,11 +36,12 @@ def refit(structure: Draft | Tree, data: Dataset, loss: Loss | None = None) -> T
     data = data.with_weight().with_classes(tree.target)
     if (unknown := data.y < 0).any() and tree.classes:
         raise TreewiseError(f"{unknown.sum():,} rows have a class that the tree does not. Train a new tree.")
-    tree, rows = _route_gaps(tree, data)
+    class_weights = tree.class_weights
+    tree, rows = _route_gaps(replace(tree, class_weights=None), data)
     weight = _at_nodes(tree, rows.leaf, rows.weight)
     tree = replace(tree, rows=_at_nodes(tree, rows.leaf, rows.share), weight=weight, stored_value=None)
     totals, impurity = tree.loss.figures(tree, rows)
-    return replace(tree, totals=totals, impurity=impurity)
+    return replace(tree, totals=totals, impurity=impurity, class_weights=class_weights)
 
 
 def leaf_rows(tree: Tree, data: Dataset) -> LeafRows:

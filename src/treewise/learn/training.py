@@ -15,8 +15,9 @@ from treewise.learn.learner import Job, Learner, Outcome
 from treewise.learn.parameters import Settings
 from treewise.learn.refit import with_gaps_seen
 from treewise.table import conform
+from treewise.table.labels import find_positive
 from treewise.table.schema import Task
-from treewise.table.weights import cost_matrix, with_class_weights
+from treewise.table.weights import class_weights_of, cost_matrix, with_class_weights
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 
@@ -63,6 +64,8 @@ def train(
     resolved = settings.resolved(data.target.task)
     data = steering.with_ordered_columns(steering.with_ordered_target(data, settings), settings)
     costs = cost_matrix(settings.costs, data.target)
+    positive = find_positive(settings.positive, data.target)
+    class_weights = class_weights_of(settings.class_weight, data.target, data.y, data.weights)
     data = _class_weighted(data, settings)
     if data.validation is not None:
         data = replace(data, validation=_validation_rows(data, data.validation, settings, resolved))
@@ -74,6 +77,7 @@ def train(
     steering.check_first_split(outcome.model.tree, settings)
     tree = with_gaps_seen(outcome.model.tree, job.data)
     tree = tree if unit == 1 else _reweighted(tree, unit)
+    tree = tree.with_class_weights(class_weights).with_positive(positive)
     proof = outcome.model.proof and replace(outcome.model.proof, gap=outcome.model.proof.gap * unit)
     return replace(
         outcome, model=replace(outcome.model, tree=tree, settings=settings.as_plain(), proof=proof)

@@ -18,7 +18,7 @@ from treewise.tree.conditions import Among, Condition, branch_conditions
 from treewise.tree.model import tree_of
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for, predict_value
-from treewise.tree.wording import answer, prediction_text, rows_text
+from treewise.tree.wording import answer, prediction_text, rate_texts, rows_text
 from treewise.words import amount, figure, percent, plural
 
 _MAX_PRINTED_ROWS = 10
@@ -146,6 +146,8 @@ def _told(tree: Tree, path: RowPath) -> Iterator[Block]:
         verdict, remark = show_value(path.prediction), f", with probability {percent(path.value[label])}"
         if tree.costs is not None:
             remark += " and the lowest expected cost"
+        elif tree.class_weights is not None:
+            remark += " and the highest after class weights"
 
     def line(words: str, node: int) -> list[Cell]:
         values = tree.value[node, shown]
@@ -190,5 +192,7 @@ def _support(tree: Tree, leaves: Sequence[int]) -> str:
         if tree.rows[leaf] <= 1:
             return f"{held}, whose value was {own}."
         return f"{held}: {tree.loss.value_name} {own}, {tree.loss.spread_name} {spread}."
+    if tree.target.positive is not None:
+        return f"{held}: {', '.join(rate_texts(tree, leaf))}."
     agreeing = percent(tree.own_value[leaf, tree.label[leaf]], 0)
     return f"{held}, {agreeing} of {'it' if tree.is_weighted else 'them'} {prediction_text(tree, leaf)}."

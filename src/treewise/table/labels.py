@@ -1,16 +1,18 @@
 """Encode the target and the row weights."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from treewise import limits
 from treewise.arrays import Array, Floats
-from treewise.errors import TreewiseError
-from treewise.table.cells import Cells, cells_of
-from treewise.table.encode import sorted_categories
+from treewise.errors import TreewiseError, match_name, suggestion
+from treewise.keywords import option
+from treewise.table.cells import Cells, cells_of, plain
+from treewise.table.encode import match_categories, sorted_categories
 from treewise.table.frames import as_array, is_dask, library_of
-from treewise.table.schema import Target, Task
+from treewise.table.schema import Target, Task, Value, show_value
 
 
 def encode_target(y: Any, task: Task, n_rows: int) -> tuple[Target, Array]:
@@ -85,3 +87,29 @@ def encode_weights(weights: Any, n_rows: int) -> Floats | None:
     if not array.any():
         raise TreewiseError("Every weight is zero, so there are no rows to learn from.")
     return array
+
+
+def find_class(typed: Any, classes: Sequence[Value], keyword: str) -> Value:
+    """The class that was meant, if need be ignoring type, case and spacing."""
+    [position] = match_categories([typed], classes)
+    if not np.isnan(position):
+        return classes[int(position)]
+    names = [show_value(label) for label in classes]
+    if name := match_name(str(typed), names):
+        return classes[names.index(name)]
+    listed = f" The classes are {', '.join(map(repr, names[:12]))}{', ...' if names[12:] else '.'}"
+    raise TreewiseError(
+        f"{option(keyword)}: there is no class {typed!r}.{suggestion(str(typed), names) or listed}"
+    )
+
+
+def find_positive(typed: Any, target: Target) -> int | None:
+    """The position of the class of interest: the one `typed`, or else the target's own."""
+    if typed is None:
+        return target.positive
+    if not target.classes:
+        raise TreewiseError(f"{option('positive')} needs classes, and {target.name!r} is a number.")
+    label = plain(typed)
+    return target.classes.index(
+        find_class(label if isinstance(label, Value) else str(typed), target.classes, "positive")
+    )

@@ -11,10 +11,10 @@ from treewise.table.encode import match_categories
 from treewise.table.schema import Target, show_value
 
 
-def with_class_weights(weights: Floats | None, class_weight: Any, target: Target, y: Array) -> Floats | None:
-    """Row weights times class weights: "balanced", or a weight for some classes by name."""
+def class_weights_of(class_weight: Any, target: Target, y: Array, weights: Floats | None) -> Floats | None:
+    """Each class's weight, from "balanced" or from a weight for some classes by name."""
     if class_weight is None:
-        return weights
+        return None
     if isinstance(class_weight, Mapping):
         by_class = np.ones(len(target.classes))
         for label, weight in _by_class(class_weight, target, "class_weight").items():
@@ -26,6 +26,13 @@ def with_class_weights(weights: Floats | None, class_weight: Any, target: Target
         raise TreewiseError(
             f'class_weight must be "balanced" or a dict of weights by class; got {class_weight!r}.'
         )
+    return by_class
+
+
+def with_class_weights(weights: Floats | None, class_weight: Any, target: Target, y: Array) -> Floats | None:
+    """Row weights times class weights."""
+    if (by_class := class_weights_of(class_weight, target, y, weights)) is None:
+        return weights
     combined: Floats = by_class[y] * (1.0 if weights is None else weights)
     if not combined.any():
         raise TreewiseError("Every weight is zero, so there are no rows to learn from.")

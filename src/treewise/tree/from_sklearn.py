@@ -63,6 +63,8 @@ def model_from_sklearn(estimator: Any, feature_names: Iterable[str] | None = Non
     settings = {name: np.array(getattr(estimator, name)).item() for name in _SHARED_SETTINGS}
     if tree.criterion in ("gini", "entropy"):
         settings["criterion"] = tree.criterion
+    # Under class weights, scikit-learn keeps no true rates to show.
+    tree = tree.with_positive() if estimator.class_weight is None else tree
     return Model(
         _with_labels(tree, value.argmax(axis=1)) if classes else tree, {"algorithm": "cart", **settings}
     )

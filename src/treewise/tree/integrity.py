@@ -154,6 +154,9 @@ def _check_figures(tree: Tree) -> None:
         require(np.abs(value) < _LARGEST, "'value' is too large")
         is_shares = (value >= 0).all(axis=1) & np.isclose(value.sum(axis=1), 1)
         require(tree.is_regression or is_shares.all(), "'value' does not hold probabilities")
+    if (weights := tree.class_weights) is not None:
+        require(len(weights) == len(tree.classes), "'class_weights' has the wrong length")
+        require((weights >= 0) & (weights < _LARGEST) & weights.any(), "the class weights are out of range")
     if tree.costs is not None:
         require((tree.costs >= 0) & (tree.costs < np.inf) & tree.costs.any(), "the costs are out of range")
 

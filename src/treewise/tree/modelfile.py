@@ -66,6 +66,7 @@ def dumps(model: Model) -> str:
         "loss": {"name": tree.loss.name, **asdict(tree.loss)},
         "shrinkage": float(tree.shrinkage),
         "costs": None if tree.costs is None else tree.costs.ravel().tolist(),
+        "class_weights": None if tree.class_weights is None else tree.class_weights.tolist(),
         "curve": model.curve and asdict(model.curve),
         "proof": model.proof and asdict(model.proof),
         "reading": model.reading and _reading_entry(model.reading, tree, tested),
@@ -156,9 +157,11 @@ def loads(data: str | bytes, source: str = "This") -> Model:
         require(document.get("checksum") == checksum(head, arrays), "its content does not match its checksum")
         head = _from_format_1(head) if version == 1 else head
         reading = _member(head, "reading", dict, _NULL)
-        return Model(
-            _tree(head, arrays), _member(head, "settings", dict), _curve(head), reading, _proof(head)
-        )
+        tree, settings = _tree(head, arrays), _member(head, "settings", dict)
+        # Format 1 kept no true rates under class weights, so such a tree has none to show.
+        if version == 1 and settings.get("class_weight") is None:
+            tree = tree.with_positive()
+        return Model(tree, settings, _curve(head), reading, _proof(head))
     except (Damage, OverflowError, RecursionError) as error:
         raise TreewiseError(
             f"{source} has been edited or damaged: {error}. Use the original file, or train the model again."
@@ -262,6 +265,7 @@ def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
         loss=_loss(_member(head, "loss", dict)),
         shrinkage=float(_member(head, "shrinkage", *_NUMBER)),
         costs=costs,
+        class_weights=_numbers(head, "class_weights") if _optional(head, "class_weights", list) else None,
         stored_value=arrays.pop("value", None),
         **arrays,
     )

@@ -37,6 +37,9 @@ class Tree:
     come in the order of their parents. `n_children` therefore gives the whole shape.
 
     A gap, and a category that a node does not list, takes that node's `missing_branch`.
+
+    `weight`, `totals` and `impurity` are as the learner saw them, with class weights multiplied in.
+    The *true* figures have them divided out: `true_weight`, `true_totals`, `own_value` and `value`.
     """
 
     schema: Schema
@@ -60,6 +63,7 @@ class Tree:
     # Whether a training row at the node lacked the tested column. None where that was not recorded.
     stored_gaps: Bools | None = None
     stored_by_hand: Bools | None = None  # `by_hand`, where any split is
+    class_weights: Floats | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -124,10 +128,28 @@ class Tree:
         return _read_only(np.repeat(np.arange(len(sizes)), sizes))
 
     @cached_property
+    def true_totals(self) -> Floats:
+        return self.totals if self.class_weights is None else _read_only(self._unweighted(self.totals))
+
+    @cached_property
+    def true_weight(self) -> Floats:
+        return self.weight if self.class_weights is None else _read_only(self.true_totals.sum(axis=1))
+
+    def _unweighted(self, by_class: Floats) -> Floats:
+        assert self.class_weights is not None
+        return by_class / np.where(self.class_weights > 0, self.class_weights, 1)
+
+    def _true_shares(self, shares: Floats) -> Floats:
+        if self.class_weights is None:
+            return shares
+        whole = (shares := self._unweighted(shares)).sum(axis=1, keepdims=True)
+        return shares / np.where(whole > 0, whole, 1)
+
+    @cached_property
     def share(self) -> Floats:
         """Each node's part of its parent's weight, which is the part of a blended gap that it gets."""
-        siblings = self.sum_children(self.weight)[self.parent[1:]]
-        return _read_only(np.append(1.0, self.weight[1:] / np.where(siblings > 0, siblings, 1)))
+        siblings = self.sum_children(self.true_weight)[self.parent[1:]]
+        return _read_only(np.append(1.0, self.true_weight[1:] / np.where(siblings > 0, siblings, 1)))
 
     @cached_property
     def blends(self) -> bool:
@@ -156,7 +178,7 @@ class Tree:
 
     @cached_property
     def is_weighted(self) -> bool:
-        return not np.allclose(self.weight, self.rows, rtol=1e-9, atol=0)
+        return not np.allclose(self.true_weight, self.rows, rtol=1e-9, atol=0)
 
     @cached_property
     def used_features(self) -> tuple[int, ...]:
@@ -166,12 +188,14 @@ class Tree:
     @cached_property
     def value(self) -> Floats:
         """What each node predicts: (nodes, classes) probabilities, or (nodes, 1) numbers."""
-        return _read_only(self.loss.value(self)) if self.stored_value is None else self.stored_value
+        if self.stored_value is not None:
+            return self.stored_value
+        return _read_only(self._true_shares(self.loss.value(self)))
 
     @cached_property
     def own_value(self) -> Floats:
         """What each node's own rows give, before any shrinkage: class shares, a mean or a median."""
-        return _read_only(self.loss.own_value(self))
+        return _read_only(self._true_shares(self.loss.own_value(self)))
 
     @cached_property
     def spread(self) -> Floats:
@@ -183,6 +207,10 @@ class Tree:
         """The position in `classes` of each node's predicted class."""
         return _read_only(self.decide(self.value))
 
+    @property
+    def predicts_likeliest(self) -> bool:
+        return self.costs is None and self.class_weights is None
+
     def decide(self, probabilities: Floats) -> Ints:
         """For each row, the first class whose `class_scores` entry is within TIE of the best."""
         scores = self.class_scores(probabilities)
@@ -190,7 +218,9 @@ class Tree:
         return chosen
 
     def class_scores(self, probabilities: Floats) -> Floats:
-        """Higher is better: the probabilities, or minus the expected cost over the largest cost."""
+        """Higher is better: probabilities times class weights, or minus their cost over the largest cost."""
+        if (weights := self.class_weights) is not None:
+            probabilities = probabilities * (weights / weights[weights > 0].min())
         return probabilities if self.costs is None else probabilities @ (-self.costs / self.costs.max())
 
     def prediction(self, node: int) -> Value:
@@ -210,6 +240,15 @@ class Tree:
         while path[-1]:
             path.append(int(self.parent[path[-1]]))
         return path[::-1]
+
+    def paths_to(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """`path_to` for each of `nodes`, end to end; and where each path starts, then the last one's end."""
+        starts = np.append(0, np.cumsum(self.depth[nodes] + 1))
+        paths, places = np.zeros(starts[-1], np.int64), starts[1:] - 1
+        while len(nodes):
+            paths[places] = nodes
+            nodes, places = self.parent[nodes[nodes > 0]], places[nodes > 0] - 1
+        return paths, starts
 
     def walk(self, root: int = 0, max_depth: int | None = None) -> Iterator[int]:
         """Nodes in reading order (depth first), down to `max_depth` levels below `root`."""
@@ -239,6 +278,19 @@ class Tree:
     def with_values(self, values: Floats) -> "Tree":
         """The same tree, predicting these: (nodes, classes) probabilities, or (nodes, 1) numbers."""
         return replace(self, stored_value=np.array(values, dtype=float).reshape(self.totals.shape))
+
+    def with_class_weights(self, class_weights: Floats | None) -> "Tree":
+        """For a tree whose rows were so weighted: the same classes predicted, with true probabilities."""
+        if class_weights is None or (class_weights == 1).all():
+            return self
+        tree = replace(self, class_weights=class_weights)
+        return tree if self.stored_value is None else tree.with_values(tree._true_shares(self.stored_value))
+
+    def with_positive(self, position: int | None = None) -> "Tree":
+        """The same tree, with a class of interest. By default it is the rarer of two, or else the second."""
+        if position is None and len(self.classes) == 2:
+            position = int(self.own_value[0, 1] <= 0.5 + TIE)
+        return replace(self, target=replace(self.target, positive=position))
 
     def shrunk(self, shrinkage: float) -> "Tree":
         """The same tree, with the values that its statistics give under another `shrinkage`."""

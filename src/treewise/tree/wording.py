@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 from treewise.table.schema import Column, Target, Value, show_value
 from treewise.tree.conditions import Among, Condition, Interval
 from treewise.tree.nodes import Tree
-from treewise.words import INVISIBLE, amount, percent, plural
+from treewise.words import INVISIBLE, amount, percent, plural, times
 
 FALLBACK_MARK = "*"
 FALLBACK_NOTE = (
@@ -44,6 +44,13 @@ def class_title(target: Target, label: Value) -> str:
     """A class as readers see it. A bare 0 or 1 would say nothing, so it reads "Survived = 1"."""
     is_code = not isinstance(label, str) or {"0", "1"}.issuperset(target.classes)
     return f"{target.name} = {show_value(label)}" if is_code else show_value(label)
+
+
+def class_text(target: Target, position: int) -> str:
+    """`class_title`, quoted where the label or the target's name would mislead."""
+    label = target.classes[position]
+    is_bare = class_title(target, label) == show_value(label)
+    return name_text(label) if is_bare else f"{name_text(target.name)} = {name_text(label)}"
 
 
 def value_text(column: Column, encoded: float) -> str:
@@ -209,13 +216,23 @@ def _with_gaps(condition: Condition, values: str, gaps: str, brief: bool) -> Phr
 def rows_text(tree: Tree, node: int) -> str:
     """ "150 rows", and their weight where that is another figure."""
     rows = plural(tree.rows[node], "row")
-    return f"{rows}, weight {amount(tree.weight[node])}" if tree.is_weighted else rows
+    return f"{rows}, weight {amount(tree.true_weight[node])}" if tree.is_weighted else rows
 
 
 def smoothed_to(tree: Tree, node: int) -> list[str]:
-    """The probability that a node gives its class, if that is visibly not the class's share of its rows."""
-    probability, share = tree.value[node, tree.label[node]], tree.own_value[node, tree.label[node]]
-    return [f"smoothed to {percent(probability, 0)}"] if abs(probability - share) >= 0.01 else []
+    """The probability that a node gives the class shown, if that is visibly not its share of the rows."""
+    shown, decimals = (tree.label[node], 0) if tree.target.positive is None else (tree.target.positive, 1)
+    probability, share = tree.value[node, shown], tree.own_value[node, shown]
+    return [f"smoothed to {percent(probability, decimals)}"] if abs(probability - share) >= 0.01 else []
+
+
+def rate_texts(tree: Tree, node: int, title: str | None = None) -> list[str]:
+    """["10.9% bad", "2.1x average"], for a node with rows in a tree with a class of interest."""
+    if (positive := tree.target.positive) is None or not tree.weight[node]:
+        return []
+    rate, overall = tree.own_value[node, positive], tree.own_value[0, positive]
+    told = f"{percent(rate)} {title or class_text(tree.target, positive)}"
+    return [told, f"{times(rate / overall)} average"] if node and overall else [told]
 
 
 def prediction_text(tree: Tree, node: int) -> str:

@@ -77,7 +77,7 @@ def _outcome(tree: Tree, line: text.TreeLine) -> str:
         return text.ARROW + line.outcome
     if tree.is_regression:
         return f" … about {wording.prediction_text(tree, line.node)}"
-    return f" … mostly {wording.name_text(tree.classes[tree.totals[line.node].argmax()])}"
+    return f" … mostly {wording.name_text(tree.classes[tree.true_totals[line.node].argmax()])}"
 
 
 def importances(tree: Tree, permutation: dict[str, float] | None) -> Iterator[Block]:

@@ -8,13 +8,12 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isnan
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from treewise.errors import TreewiseError, match_name, suggestion
+from treewise.errors import TreewiseError, match_name
 from treewise.files import ColumnReport, Reading, ReadOptions, read
 from treewise.files.batches import read_in_batches
 from treewise.files.intent import Intent
@@ -22,10 +21,9 @@ from treewise.files.reading import report_on
 from treewise.files.style import Style
 from treewise.keywords import option
 from treewise.learn.dataset import Dataset
-from treewise.table.encode import match_categories
 from treewise.table.frames import Frame, as_frame_or_array, refuse_repeats, take_rows
-from treewise.table.labels import encode_target
-from treewise.table.schema import Column, Schema, Target, Value, show_value
+from treewise.table.labels import encode_target, find_class
+from treewise.table.schema import Column, Schema, Target, show_value
 from treewise.table.weights import nested_costs
 from treewise.tree.model import Model
 from treewise.workflow import roles
@@ -118,7 +116,7 @@ class TrainingTable:
         if not isinstance(entries, Mapping):
             return entries
         return {
-            _find_class(name, self.target.classes, keyword): self._by_class(entry, keyword)
+            find_class(name, self.target.classes, keyword): self._by_class(entry, keyword)
             for name, entry in entries.items()
         }
 
@@ -176,19 +174,6 @@ def path_of(source: Any) -> str | None:
 
 def name_of(source: Any) -> str:
     return "standard input" if (path := path_of(source)) == "-" else path or "the table"
-
-
-def _find_class(typed: Any, classes: Sequence[Value], keyword: str) -> Value:
-    [position] = match_categories([typed], classes)
-    if not isnan(position):
-        return classes[int(position)]
-    names = [show_value(label) for label in classes]
-    if name := match_name(str(typed), names):
-        return classes[names.index(name)]
-    listed = f" The classes are {', '.join(map(repr, names[:12]))}{', ...' if names[12:] else '.'}"
-    raise TreewiseError(
-        f"{option(keyword)}: there is no class {typed!r}.{suggestion(str(typed), names) or listed}"
-    )
 
 
 def _from_memory(source: Any, columns: roles.ColumnChoices) -> TrainingTable:

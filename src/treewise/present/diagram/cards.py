@@ -101,7 +101,7 @@ def _card(labels: Labels, node: int, is_open: bool, remarks: dict[int, str] | No
         notes += [TextLine(text, 12, palette.ACCENT, True) for text in wrap(remarks[node], _TITLE_EMS)]
     width = _CLASS_EMS if tree.is_leaf(node) else _TITLE_EMS
     title = [TextLine(text, 13, INK, kind != "empty") for text in wrap(label.title, width)]
-    totals = tree.totals[node]
+    totals = tree.true_totals[node]
     largest = np.argsort(-totals, kind="stable")[: MAX_LISTED if labels.classes else 0]
     counts = [
         f"{labels.classes[position]}: {amount(totals[position])}" for position in largest if totals[position]

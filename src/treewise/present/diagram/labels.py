@@ -95,7 +95,7 @@ class Labels:
         if not tree.weight[node]:
             return label._replace(facts=["no training rows"], bar=[])
         if tree.is_weighted:
-            label.facts.append(f"weight {amount(tree.weight[node])}")
+            label.facts.append(f"weight {amount(tree.true_weight[node])}")
         if tree.by_hand[node]:
             label.facts.append(wording.BY_HAND)
         return label
@@ -103,11 +103,13 @@ class Labels:
     def pooled(self, nodes: Ints) -> list[str]:
         """The outcome of several nodes' training rows taken together."""
         tree = self.tree
-        if not (weight := tree.weight[nodes].sum()):
+        if not (weight := tree.true_weight[nodes].sum()):
             return []
         if not self.classes:
             return [f"predicts {self.number(tree.value[nodes, 0] @ tree.weight[nodes] / weight)} on average"]
-        shares = tree.totals[nodes].sum(axis=0) / weight
+        shares = tree.true_totals[nodes].sum(axis=0) / weight
+        if (positive := tree.target.positive) is not None:
+            return [f"{percent(shares[positive])} {shorten(self.classes[positive], _CLASS_EMS)}"]
         return [f"{percent(shares.max(), 0)} {shorten(self.classes[shares.argmax()], _CLASS_EMS)}"]
 
     def _class_label(self, node: int, title: str, is_leaf: bool) -> NodeLabel:
@@ -118,7 +120,10 @@ class Labels:
             parts[self.colours[present]] = parts.get(self.colours[present], 0) + float(shares[present])
         bar = sorted(parts.items(), key=lambda part: part[0] == palette.OTHER)
         facts, agreeing, when_folded = [plural(tree.rows[node], "row")], percent(shares[predicted], 0), []
-        if is_leaf:
+        if (positive := tree.target.positive) is not None:
+            facts += wording.rate_texts(tree, node, shorten(self.classes[positive], _CLASS_EMS))
+            facts += wording.smoothed_to(tree, node) if is_leaf else []
+        elif is_leaf:
             facts[0] += f" · {agreeing}"
             facts += wording.smoothed_to(tree, node)
         else:

@@ -48,7 +48,7 @@ def scale_colour(position: float) -> str:
 def class_colours(tree: Tree, own: Mapping[int, str] | None = None) -> list[str]:
     """A colour for each class, unless it has its `own`. When colours run out, the rarest share OTHER."""
     supply = [*_HUES, *(tint(hue, 0.5) for hue in _HUES), *(mix(hue, "#000000", 0.42) for hue in _HUES)]
-    commonest = np.argsort(-tree.totals[0], kind="stable")[: len(supply)]
+    commonest = np.argsort(-tree.true_totals[0], kind="stable")[: len(supply)]
     given = dict(zip(sorted(commonest.tolist()), supply, strict=False))
     given |= {position: _as_hex(colour) for position, colour in (own or {}).items()}
     return [given.get(position, OTHER) for position in range(len(tree.classes))]

@@ -65,7 +65,7 @@ def _telling_segments(nodes: ReportNodes) -> list[tuple[int, int]]:
         leaning = labels = excess.argmax(axis=1)
     else:
         excess, leaning, labels = (own - overall) ** 2, own[:, 0] > overall[0], np.zeros(len(ends), np.int64)
-    worth = tree.weight[ends] * excess.max(axis=1)
+    worth = tree.true_weight[ends] * excess.max(axis=1)
     ranked = [
         at for at in np.argsort(-worth, kind="stable") if worth[at] > _LEAST_SHARE_OF_BEST * worth.max()
     ]

@@ -14,7 +14,7 @@ from treewise.present.document import Row, Table
 from treewise.tree import wording
 from treewise.tree.conditions import Condition, merge
 from treewise.tree.nodes import Tree
-from treewise.words import amount, percent
+from treewise.words import amount, percent, times
 
 MOST_NODES = 10_000
 PRINTED_CATEGORIES = 100
@@ -81,14 +81,23 @@ class ReportNodes:
     def _measures(self) -> Iterator[Measure]:
         tree, number, nodes = self.tree, self.labels.number, np.arange(self.tree.n_nodes)
         own = np.where(tree.weight[:, None] > 0, tree.own_value, np.nan)
-        is_smoothed, typical = bool(tree.shrinkage), tree.loss.value_name
+        is_smoothed, typical, positive = bool(tree.shrinkage), tree.loss.value_name, tree.target.positive
 
         def share(value: float) -> str:
             return percent(value, 0)
 
         yield Measure("Rows", "how many training rows come here", tree.rows, amount)
-        yield Measure("Support", "their share of all training rows", tree.weight / tree.weight[0], share)
-        if tree.classes:
+        yield Measure(
+            "Support", "their share of all training rows", tree.true_weight / tree.true_weight[0], share
+        )
+        if positive is not None:
+            title, rate = self.labels.classes[positive], own[:, positive]
+            yield Measure("Rate", f"the share of those rows that are {title}", rate, percent)
+            yield Measure("Lift", "that rate over the rate in all rows", rate / (rate[0] or np.nan), times)
+            if is_smoothed:
+                meaning = "the rate after smoothing, which is what the model gives a new row"
+                yield Measure("Probability", meaning, tree.value[:, positive], percent)
+        elif tree.classes:
             meaning = "the share of those rows that have the predicted class"
             yield Measure("Confidence", meaning, own[nodes, tree.label], share)
             if is_smoothed:
@@ -111,7 +120,11 @@ class ReportNodes:
                 "Held-out rows", "rows that come here but were not learned from", self.held_out.rows, amount
             )
             observed = self.held_out.observed[nodes, tree.label]
-            if tree.classes:
+            if positive is not None:
+                yield Measure(
+                    "Held-out rate", "the rate among them", self.held_out.observed[:, positive], percent
+                )
+            elif tree.classes:
                 yield Measure(
                     "Held-out right", "the share of them that have the predicted class", observed, share
                 )

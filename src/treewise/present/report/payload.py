@@ -38,6 +38,7 @@ def payload(model: Model, nodes: ReportNodes, splits: Mapping[int, Any]) -> Mark
         "valueClass": position,
         "valueAmount": tree.value[leaf, position],
     } | ({"share": tree.share} if tree.blends else {})
+    needs_scoring = tree.blends and not tree.predicts_likeliest
     content = {
         "columns": [field_of(model, feature) for feature in tree.used_features],
         "typing": typing_rules(model),
@@ -45,7 +46,7 @@ def payload(model: Model, nodes: ReportNodes, splits: Mapping[int, Any]) -> Mark
         "colours": labels.colours,
         "other": palette.OTHER,
         "decimals": labels.decimals,
-        "scoring": None if tree.costs is None else tree.class_scores(np.eye(len(tree.classes))).tolist(),
+        "scoring": tree.class_scores(np.eye(len(tree.classes))).tolist() if needs_scoring else None,
         "tie": TIE,
         "listedClasses": _LISTED_CLASSES,
         "numbers": nodes.numbers,
