@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
@@ -13,6 +13,7 @@ from treewise.arrays import Array, Floats, Ints
 from treewise.cluster import require_dask
 from treewise.errors import TreewiseError
 from treewise.learn import training
+from treewise.learn.dataset import Dataset
 from treewise.learn.parameters import PARAMETERS, Settings
 from treewise.learn.prune import complexity
 from treewise.table.encode import match_categories
@@ -22,6 +23,9 @@ from treewise.table.schema import Task
 from treewise.tree import predict
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
+
+if TYPE_CHECKING:
+    from treewise.learn.editing import Editor
 
 _PARAMETER_HELP = "\n\nParameters\n----------\n" + "".join(
     f"{name} : {parameter.accepts.wording or 'see docs/python.md'}\n    {parameter.help}\n"
@@ -221,9 +225,50 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
     def pruned(self, *, alpha: float | None = None, leaves: int | None = None) -> Self:
         """A copy whose tree is cut back to a cost-complexity alpha, or to at most this many leaves."""
         tree = complexity.prune_to(self.tree_, alpha, leaves)
+        return self._with(replace(self.model_, tree=tree, curve=None, proof=None))
+
+    def _with(self, model: Model) -> Self:
         copy: Self = clone(self)
-        copy.__dict__.update(self.__dict__, model_=replace(self.model_, tree=tree, curve=None, proof=None))
+        copy.__dict__.update(self.__dict__, model_=model)
         return copy
+
+    def _editor(self, X: Any, y: Any, sample_weight: Any) -> "Editor":
+        from treewise.learn.editing import Editor
+
+        check_is_fitted(self)
+        if is_dask(X):
+            raise TreewiseError("Editing does not run on a cluster. Pass X.compute() and y.compute().")
+        return Editor(self.model_, Dataset.of(X, y, self._task, sample_weight), self._settings())
+
+    def candidates(self, node: int, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Each column's best split of the rows that reach `node`, as a Polars table with the best first."""
+        from treewise.learn.candidates import as_table
+
+        return as_table(self._editor(X, y, sample_weight).candidates(node))
+
+    def split(
+        self, node: int, X: Any, y: Any, column: Any = None, at: Any = None, *, sample_weight: Any = None
+    ) -> Self:
+        """A copy in which `node` splits on `column`: at a value, a list of categories, or else its best.
+
+        Without `column`, or with the node's own, `at` moves the cut and keeps the branches below it.
+        """
+        return self._with(self._editor(X, y, sample_weight).split(node, column, at))
+
+    def collapse(self, node: int) -> Self:
+        """A copy in which `node` is a leaf."""
+        from treewise.learn.editing import collapse
+
+        check_is_fitted(self)
+        return self._with(collapse(self.model_, node))
+
+    def regrow(self, node: int, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A copy that is grown and pruned again from `node` down. Splits set by hand stay."""
+        return self._with(self._editor(X, y, sample_weight).regrow(node))
+
+    def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A copy with the same splits, whose counts and predictions come from these rows."""
+        return self._with(self._editor(X, y, sample_weight).refit())
 
     def cost_complexity_pruning_path(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Any:
         """`ccp_alphas`, with the `impurities` and `n_leaves` of each one's subtree.

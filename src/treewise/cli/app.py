@@ -29,6 +29,7 @@ _COMMANDS = {
         "show": "Print the tree, or draw it as SVG, PNG or PDF.",
         "export": "Write the tree as rules, SQL, Python, ONNX and more.",
         "prune": "Cut the tree back to fewer leaves, without refitting.",
+        "edit": "Split, collapse or regrow a node, or re-estimate the tree on new rows.",
     },
 }
 

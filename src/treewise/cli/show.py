@@ -24,6 +24,7 @@ def show(
     *,
     out: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     max_depth: Whole | None = None,
+    node_ids: bool = False,
     node: Whole | None = None,
     direction: Literal["down", "right"] | None = None,
     class_name: Annotated[ColumnNames, Parameter(metavar="CLASS=NAME")] = (),
@@ -36,6 +37,8 @@ def show(
         Draw the tree in this .svg, .png or .pdf file.
     max_depth
         The levels to show. By default text has them all, and a picture as many as stay readable.
+    node_ids
+        Show each node's number, as edit takes it.
     node
         With --out: draw only the part under this node.
     direction
@@ -57,12 +60,20 @@ def show(
     loaded = load_model(model)
     tree = loaded.tree
     if out is None:
-        terminal.show(summary.whole_tree(tree, terminal.width(), max_depth))
+        terminal.show(summary.whole_tree(tree, terminal.width(), max_depth, node_ids))
         terminal.show(map(remark, proof_notes(loaded)))
     else:
         look = {"class_names": _by_class(tree, class_name), "colours": _by_class(tree, colour)}
         with renamed(class_names="class_name", colours="colour"):
-            draw(tree, out, max_depth=max_depth, root=node or 0, direction=direction or "down", **look)
+            draw(
+                tree,
+                out,
+                max_depth=max_depth,
+                node_ids=node_ids,
+                root=node or 0,
+                direction=direction or "down",
+                **look,
+            )
 
 
 def _by_class(tree: Tree, pairs: ColumnNames) -> dict[str, str] | None:

@@ -28,19 +28,24 @@ class TreeLine:
         return f"{self.guide}{self.condition}{ARROW if self.outcome else ''}{self.outcome}  {self.detail}"
 
 
-def to_text(tree: Tree, *, max_depth: int | None = None, max_listed: int | None = None) -> str:
+def to_text(
+    tree: Tree, *, max_depth: int | None = None, max_listed: int | None = None, node_ids: bool = False
+) -> str:
     """The tree down to `max_depth`, naming at most `max_listed` categories on a line, and its notes."""
-    lines = [*map(str, tree_lines(tree, max_depth, max_listed))]
+    lines = [*map(str, tree_lines(tree, max_depth, max_listed, node_ids))]
     if notes := tree_notes(tree):
         lines += "", *notes
     return "\n".join(lines) + "\n"
 
 
-def tree_lines(tree: Tree, max_depth: int | None = None, max_listed: int | None = None) -> Iterator[TreeLine]:
+def tree_lines(
+    tree: Tree, max_depth: int | None = None, max_listed: int | None = None, node_ids: bool = False
+) -> Iterator[TreeLine]:
     """A line for each node. Show `tree_notes` with them: they say what the lines leave out."""
     check_limits(max_depth, max_listed)
 
     def line(node: int, guide: str, condition: str, continues: bool = False) -> TreeLine:
+        condition = f"[{node}] {condition}" if node_ids else condition
         if tree.is_leaf(node):
             return TreeLine(
                 node, guide, condition, wording.prediction_text(tree, node), f"({support(tree, node)})"

@@ -23,6 +23,7 @@ class Style:
     unused: Sequence[str] = ()
     # By column: the unit or currency written beside its numbers.
     units: Mapping[str, str] = field(default_factory=dict)
+    weight: str | None = None  # the column that held the training rows' weights
     # The format of the model file that the model was first saved in.
     version: int = 2
 
@@ -46,7 +47,15 @@ class Style:
             style = Style(**(plain or {}))
             style = replace(style, columns=style.columns or features)
             ReadOptions(decimal=style.decimal, date_order=style.date_order)
-            "".join([*(style.gaps or ()), *style.columns, *style.unused, *style.units.values()])
+            "".join(
+                [
+                    *(style.gaps or ()),
+                    *style.columns,
+                    *style.unused,
+                    style.weight or "",
+                    *style.units.values(),
+                ]
+            )
         except (TypeError, AttributeError, TreewiseError):
             raise TreewiseError("The model's 'reading' has been edited. Train the model again.") from None
         return style

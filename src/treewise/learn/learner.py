@@ -27,6 +27,9 @@ class Job:
     costs: Floats | None  # costs[true class, predicted class]
     progress: Progress | None
     show_working: bool  # `steps` is watching, so work out figures that the tree itself does not need
+    # For `train` to put in the finished tree. A learner needs neither.
+    class_weights: Floats | None = None
+    positive: int | None = None
 
     @property
     def first(self) -> tuple[int, ...]:

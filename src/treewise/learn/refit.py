@@ -33,15 +33,20 @@ def refit(structure: Draft | Tree, data: Dataset, loss: Loss | None = None) -> T
             raise TreewiseError(f"This draft is not a tree: {error}.") from None
     else:
         tree = replace(structure, loss=loss or structure.loss)
-    data = data.with_weight().with_classes(tree.target)
-    if (unknown := data.y < 0).any() and tree.classes:
-        raise TreewiseError(f"{unknown.sum():,} rows have a class that the tree does not. Train a new tree.")
     class_weights = tree.class_weights
-    tree, rows = _route_gaps(replace(tree, class_weights=None), data)
+    tree, rows = _route_gaps(replace(tree, class_weights=None), rows_for(tree, data))
     weight = _at_nodes(tree, rows.leaf, rows.weight)
     tree = replace(tree, rows=_at_nodes(tree, rows.leaf, rows.share), weight=weight, stored_value=None)
     totals, impurity = tree.loss.figures(tree, rows)
     return replace(tree, totals=totals, impurity=impurity, class_weights=class_weights)
+
+
+def rows_for(tree: Tree, data: Dataset) -> Dataset:
+    """The rows that have any weight, with their classes numbered as the tree's are."""
+    data = data.with_weight().with_classes(tree.target)
+    if (unknown := data.y < 0).any() and tree.classes:
+        raise TreewiseError(f"{unknown.sum():,} rows have a class that the tree does not. Train a new tree.")
+    return data
 
 
 def leaf_rows(tree: Tree, data: Dataset) -> LeafRows:

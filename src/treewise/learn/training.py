@@ -1,5 +1,6 @@
 """From settings and rows to a model: weigh the rows, fill the gaps, and call the algorithm's learner."""
 
+from collections.abc import Container
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -59,6 +60,29 @@ def fit(
 def train(
     data: Dataset, settings: Settings, progress: Progress | None = None, show_working: bool = False
 ) -> Outcome:
+    job, unit = job_for(data, settings, progress, show_working)
+    outcome = LEARNERS[settings.algorithm](job)
+    steering.check_first_split(outcome.model.tree, job.settings)
+    tree = with_gaps_seen(outcome.model.tree, job.data)
+    tree = tree if unit == 1 else reweighted(tree, unit)
+    tree = tree.with_class_weights(job.class_weights).with_positive(job.positive)
+    proof = outcome.model.proof and replace(outcome.model.proof, gap=outcome.model.proof.gap * unit)
+    return replace(
+        outcome, model=replace(outcome.model, tree=tree, settings=job.given.as_plain(), proof=proof)
+    )
+
+
+def job_for(
+    data: Dataset,
+    settings: Settings,
+    progress: Progress | None = None,
+    show_working: bool = False,
+    settled: Container[int] = (),
+) -> tuple[Job, float]:
+    """The rows made ready to learn from, and the unit that their weights were divided by.
+
+    The `settled` columns keep their categories and fills.
+    """
     settings.check()
     settings = steering.by_name(settings, data.source.schema, data.target.name)
     resolved = settings.resolved(data.target.task)
@@ -72,16 +96,8 @@ def train(
     if not (settings.cv is None or isinstance(settings.cv, Integral)):
         resolved = replace(resolved, cv=folds_with_weight(data, settings.cv))
     data, unit = _in_units_of_a_row(data.with_weight())
-    job = Job(_conformed(data, resolved), resolved, settings, costs, progress, show_working)
-    outcome = LEARNERS[settings.algorithm](job)
-    steering.check_first_split(outcome.model.tree, settings)
-    tree = with_gaps_seen(outcome.model.tree, job.data)
-    tree = tree if unit == 1 else _reweighted(tree, unit)
-    tree = tree.with_class_weights(class_weights).with_positive(positive)
-    proof = outcome.model.proof and replace(outcome.model.proof, gap=outcome.model.proof.gap * unit)
-    return replace(
-        outcome, model=replace(outcome.model, tree=tree, settings=settings.as_plain(), proof=proof)
-    )
+    data = _conformed(data, resolved, settled)
+    return Job(data, resolved, settings, costs, progress, show_working, class_weights, positive), unit
 
 
 def _class_weighted(data: Dataset, settings: Settings) -> Dataset:
@@ -125,17 +141,17 @@ def _in_units_of_a_row(data: Dataset) -> tuple[Dataset, float]:
     return replace(data, weights=None if (weights == 1).all() else weights), unit
 
 
-def _reweighted(tree: Tree, factor: float) -> Tree:
+def reweighted(tree: Tree, factor: float) -> Tree:
     totals = tree.loss.scaled_totals(tree.totals, factor)
     return replace(tree, weight=tree.weight * factor, totals=totals, shrinkage=tree.shrinkage * factor)
 
 
-def _conformed(data: Dataset, settings: Settings) -> Dataset:
+def _conformed(data: Dataset, settings: Settings, settled: Container[int]) -> Dataset:
     """The table with only the categories of these rows, and with its gaps filled from them."""
     source, fill = data.source, None if settings.missing in ("learn", "fractional") else settings.missing
     if fill is not None or data.rows is not None:
         columns = dict(enumerate(source.schema.columns))
-        asked = {feature: (column, data.rows, data.weights, fill) for feature, column in columns.items()}
+        asked = {at: (columns[at], data.rows, data.weights, fill) for at in columns if at not in settled}
         columns |= source.each_column(conform.describe, asked)
         source = source.conformed(replace(source.schema, columns=tuple(columns.values())))
     return data.with_source(source)

@@ -39,8 +39,8 @@ def _writer(format: str) -> Callable[..., str | bytes]:
 def export(tree: Any, format: str, **options: Any) -> str | bytes:
     """The tree, model or fitted estimator in one of FORMATS: bytes for "onnx", otherwise text.
 
-    Options: `max_depth` and `max_listed` for "text" and "mermaid"; `dialect`, `table`,
-    `probabilities`, `leaf`, `columns` and `case` for "sql"; `gaps` for "dict".
+    Options: `max_depth` and `max_listed` for "text" and "mermaid"; `node_ids` for "text" and "dot";
+    `dialect`, `table`, `probabilities`, `leaf`, `columns` and `case` for "sql"; `gaps` for "dict".
     """
     if format not in FORMATS:
         raise TreewiseError(

@@ -181,7 +181,7 @@ def _as_categories(cells: Cells) -> Cells:
 def encode(table: Any, schema: Schema, needed: Sequence[int]) -> Features:
     """Encode the `needed` columns of new rows as `schema` says. Other columns may be absent."""
     frame = Frame(table, schema.names)
-    positions = _locate(frame, schema, needed)
+    positions = locate(frame, schema, needed)
     if frame.matrix is not None and schema.all_numbers:
         return Features(schema, frame.n_rows, frame.matrix)
     row, unseen = frame.only_row(), {}
@@ -239,7 +239,8 @@ def _shortest_time(value: Any) -> str:
     return text.removesuffix(":00").removeprefix("0") if text.count(":") == 2 else text.removeprefix("0")
 
 
-def _locate(frame: Frame, schema: Schema, needed: Sequence[int]) -> Sequence[int]:
+def locate(frame: Frame, schema: Schema, needed: Sequence[int]) -> Sequence[int]:
+    """Where each of the `needed` columns is in `frame`."""
     # pandas' labels 0, 1, 2... count as names where the other table has them in another order.
     if frame.numbered and schema.named and set(schema.names) <= set(labels := _numbers(frame.n_columns)):
         return locate_names(labels, schema, needed)

@@ -25,15 +25,17 @@ _BAR_WIDTH = 20
 _CLASS_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
 
 
-def whole_tree(tree: Tree, width: int | None, max_depth: int | None = None) -> Iterator[Block]:
-    lines = list(text.tree_lines(tree, max_depth))
+def whole_tree(
+    tree: Tree, width: int | None, max_depth: int | None = None, node_ids: bool = False
+) -> Iterator[Block]:
+    lines = list(text.tree_lines(tree, max_depth, node_ids=node_ids))
     yield from _titled(tree, lines, width)
 
 
-def brief_tree(tree: Tree, width: int | None, see_all: str) -> Iterator[Block]:
+def brief_tree(tree: Tree, width: int | None, see_all: str, node_ids: bool = False) -> Iterator[Block]:
     """As many whole levels as fit on a screen."""
     depth = max(sum(level.stop <= _BRIEF_LINES for level in tree.levels[: _BRIEF_DEPTH + 1]) - 1, 1)
-    lines = list(islice(text.tree_lines(tree, depth, _BRIEF_LISTED), _BRIEF_LINES))
+    lines = list(islice(text.tree_lines(tree, depth, _BRIEF_LISTED, node_ids), _BRIEF_LINES))
     yield from _titled(tree, lines, width)
     if folded := tree.n_nodes - len({line.node for line in lines}):
         yield aside(f"{folded:,} of {tree.n_nodes:,} nodes are folded. To see all: {see_all}")

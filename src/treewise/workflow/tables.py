@@ -94,7 +94,7 @@ class TrainingTable:
     def style(self) -> Style:
         decided = self.selection.roles
         unused = (*decided.left_out, *filter(None, [decided.weight]))
-        return replace(self.file_style, target=decided.target, unused=unused)
+        return replace(self.file_style, target=decided.target, unused=unused, weight=decided.weight)
 
     def parameters(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Fields of Settings, with columns and classes named as this table names them."""

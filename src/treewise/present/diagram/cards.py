@@ -94,8 +94,9 @@ def _card(labels: Labels, node: int, is_open: bool, remarks: dict[int, str] | No
             *facts,
             *label.when_folded,
             f"{labels.leaves_below[node]:,.0f} leaves folded",
-            f"node {node}",
         ]
+    if labels.node_ids or kind == "folded":
+        facts = [*facts, f"node {node}"]
     notes = [TextLine(text, SMALLEST_TYPE, MUTED) for text in facts]
     if remarks and node in remarks:
         notes += [TextLine(text, 12, palette.ACCENT, True) for text in wrap(remarks[node], _TITLE_EMS)]

@@ -54,6 +54,7 @@ def compose(
     direction: Direction = "down",
     class_names: ByClass = None,
     colours: ByClass = None,
+    node_ids: bool = False,
 ) -> Diagram:
     """With `fold`, a tree too large to read is cut down to its top. `plot_tree` describes the options."""
     if not isinstance(root, Integral) or not 0 <= root < tree.n_nodes:
@@ -61,7 +62,7 @@ def compose(
     if direction not in ("down", "right"):
         raise TreewiseError(f"{option('direction')} must be 'down' or 'right', not {direction!r}.")
     check_limits(max_depth, None)
-    labels = Labels(tree, class_names, colours)
+    labels = Labels(tree, class_names, colours, node_ids)
     if row is None:
         opened = (folding.readable_part if fold else folding.every_branch)(tree, root, max_depth)
         cards = make_cards(labels, root, opened)

@@ -27,12 +27,18 @@ def to_dot(
     direction: Direction = "down",
     class_names: ByClass = None,
     colours: ByClass = None,
+    node_ids: bool = False,
 ) -> str:
     """The whole tree, with the options of `plot_tree`.
 
     `dot` makes its own layout of the result. `neato -n2` keeps the positions that it holds.
     """
-    look: dict[str, Any] = {"direction": direction, "class_names": class_names, "colours": colours}
+    look: dict[str, Any] = {
+        "direction": direction,
+        "class_names": class_names,
+        "colours": colours,
+        "node_ids": node_ids,
+    }
     return dot_of(compose(tree_of(tree), fold=False, max_depth=max_depth, root=root, row=row, **look))
 
 

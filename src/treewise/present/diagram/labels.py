@@ -52,8 +52,10 @@ def by_class(target: Target, given: ByClass, keyword: str) -> dict[int, str]:
 
 
 class Labels:
-    def __init__(self, tree: Tree, class_names: ByClass = None, colours: ByClass = None) -> None:
-        self.tree = tree
+    def __init__(
+        self, tree: Tree, class_names: ByClass = None, colours: ByClass = None, node_ids: bool = False
+    ) -> None:
+        self.tree, self.node_ids = tree, node_ids
         target = replace(tree.target, name=shorten(tree.target.name, _TARGET_EMS))
         own = by_class(tree.target, class_names, "class_names")
         self.classes = [

@@ -34,15 +34,21 @@ def plot_tree(
     direction: Direction = "down",
     class_names: ByClass = None,
     colours: ByClass = None,
+    node_ids: bool = False,
 ) -> "Picture":
     """Draw a tree, and save it if `path` (.svg, .png or .pdf) is given.
 
     A large tree shows its top levels unless `max_depth` says how many to show. `root` draws the part
     under that node. `row`, a table of one row, draws that row's path alone. With `direction="right"`
     the tree runs from left to right. `class_names` and `colours` are lists in the order of the classes,
-    or dicts by class.
+    or dicts by class. `node_ids` puts its number on each node.
     """
-    look: dict[str, Any] = {"direction": direction, "class_names": class_names, "colours": colours}
+    look: dict[str, Any] = {
+        "direction": direction,
+        "class_names": class_names,
+        "colours": colours,
+        "node_ids": node_ids,
+    }
     picture = Picture(compose(tree_of(tree), fold=True, max_depth=max_depth, root=root, row=row, **look))
     if path is not None:
         picture.save(path)
