@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from treewise.tree.conditions import branch_conditions
 from treewise.tree.nodes import Split, Tree
 
 _LISTED = 12
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     "column": pl.String,
     "split": pl.String,
     "threshold": pl.Float64,
