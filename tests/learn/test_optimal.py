@@ -159,7 +159,7 @@ def test_a_search_cut_short_has_a_true_bound(monkeypatch, settings, trials):
         self.problem.stop[0] |= next(left, None) is None
         return try_cut(self, *arguments)
 
-    monkeypatch.setattr(search.Search, "_try", run_out)
+    monkeypatch.setattr(search.BranchAndBound, "_try", run_out)
     model = tw.TreeClassifier("optimal", **settings).fit(X, y)
     errors = (model.predict(X) != y).sum()
     assert 0 <= errors - model.optimality_gap_ <= best <= errors <= (default.predict(X) != y).sum()
@@ -244,6 +244,23 @@ def test_tables_with_nothing_to_split(kind, X, y):
 def test_settings_that_it_cannot_honour(setting):
     with pytest.raises(tw.TreewiseError, match=next(iter(setting))):
         tw.TreeClassifier("optimal", **setting).fit(*noisy(20, 2))
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf])
+def test_an_infinite_value_is_refused(value):
+    with pytest.raises(tw.TreewiseError, match="'x0' holds an infinite value"):
+        tw.TreeClassifier("optimal").fit([[value], [0]], [0, 1])
+
+
+def test_dates_times_and_filled_gaps():
+    hours = pd.to_timedelta(np.arange(40), "h")
+    y = np.arange(40) // 10
+    for values in (hours, pd.Timestamp("2024-01-01") + hours, (pd.Timestamp("2024-01-01") + hours / 2).time):
+        model = tw.TreeClassifier("optimal").fit(table := pd.DataFrame({"x": values}), y)
+        assert (model.score(table, y), model.get_n_leaves()) == (1, 4)
+    X = np.where(y == 3, np.nan, y)[:, None]
+    assert tw.TreeClassifier("optimal").fit(X, y).score(X, y) == 1
+    assert tw.TreeClassifier("optimal", missing="median").fit(X, y).score(X, y) == 0.75
 
 
 def test_compare_takes_it_on_request():

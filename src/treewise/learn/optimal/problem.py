@@ -77,7 +77,7 @@ class Problem(NamedTuple):
         else:
             gain, label = np.zeros(len(rows)), self.label[rows]
             true = np.repeat(np.arange(self.n_classes), np.diff(self.first_saving))
-            for guess in np.unique(self.guess[np.isin(true, label)]):
+            for guess in np.unique(self.guess[np.bincount(label, minlength=self.n_classes)[true] > 0]):
                 saved = np.bincount(true, self.saving * (self.guess == guess), self.n_classes)
                 np.maximum(gain, np.cumsum(weight * saved[label]), out=gain)
         errors: Floats = np.cumsum(self.base[rows]) - gain

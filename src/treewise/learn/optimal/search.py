@@ -104,6 +104,7 @@ class BranchAndBound:
         # A shallower tree is one to beat, and it bounds the cuts that leave nearly all rows on one side.
         shallower = self.solve(orders, depth - 1, leaves, limit if depth > 3 else inf, floor, team)
         best = min(shallower.value, limit)
+        # A tree that uses the full depth has more leaves than levels, and pays for them.
         if not ties and best <= max(floor, (depth + 1) * problem.price):
             return shallower._replace(lower=max(floor, min(shallower.lower, best)))
         frontier = Frontier.of(orders, _shares(depth, leaves), best, floor, ties)
@@ -152,7 +153,7 @@ class BranchAndBound:
 
     def _try(self, frontier: Frontier, trial: Floats, depth: int) -> tuple[Solution, Solution]:
         """Solve both sides of a trial's cut, and enter the results in it."""
-        order, share, first, last, cut = map(int, trial[[0, 1, 2, 3, ranges.CUT]])
+        order, share, first, last, cut = map(int, [*trial[: ranges.LAST + 1], trial[ranges.CUT]])
         worst = self.problem.worst[frontier.orders[order, first:last] >> 1]
         before, after = float(worst[: cut - first].sum()), float(worst[cut - first :].sum())
         floors = [
@@ -173,6 +174,7 @@ class BranchAndBound:
 
 @cache
 def _shares(depth: int, leaves: int) -> Ints:
+    """Each way to share the leaves between two sides."""
     most = 2 ** (depth - 1)
     return np.array(
         [(first, leaves - first) for first in range(max(1, leaves - most), min(most, leaves - 1) + 1)]

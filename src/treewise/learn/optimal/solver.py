@@ -25,6 +25,7 @@ from treewise.learn.optimal.problem import Problem
 from treewise.learn.optimal.search import BranchAndBound, Solution
 from treewise.learn.optimal.stumps import BATCH, budget
 from treewise.learn.prune.complexity import Path, prune_to, weakest_links
+from treewise.table.encode import infinite_value
 from treewise.tree.model import Proof
 from treewise.tree.nodes import Tree
 
@@ -45,6 +46,8 @@ class Solver:
         self._features, self._partly_covered = [], []
         for feature, column in enumerate(self._columns):
             values = self._values(feature)
+            if np.isinf(values).any():
+                raise infinite_value(column.name)
             self._partly_covered += [] if is_covered(values, column) else [column.name]
             for order in map(entries, sort_keys(values, column, data)):
                 if (order & 1).any() or not orders:
