@@ -39,6 +39,7 @@ CONTRASTS = {
     "positive": (0, 1),
     "categorical_features": ([], ["tied"]),
     "ordered": ({}, {"tied": range(9, -10, -1)}),
+    "monotonic_cst": ({"smooth": 1}, {"smooth": -1}),
     "first_splits": (["tied"], [0]),
 }
 
@@ -63,7 +64,7 @@ def test_the_docs_list_each_parameter_with_its_default_and_choices():
 
 def test_each_algorithm_has_a_learner_and_each_parameter_a_contrast():
     assert LEARNERS.keys() == ALGORITHMS.keys()
-    assert PARAMETERS.keys() - CONTRASTS.keys() == {"algorithm", "n_jobs", "random_state"}
+    assert PARAMETERS.keys() - CONTRASTS.keys() == {"algorithm", "n_jobs", "random_state", "quantile"}
 
 
 def fitted(algorithm, seed, **settings):
@@ -83,9 +84,9 @@ def test_a_setting_takes_effect_or_is_refused_by_name(algorithm, name):
     first, second = ({name: value} for value in CONTRASTS[name])
     first = {name: "best"} if (algorithm, name) == ("optimal", "cv_rule") else first
     try:
-        Settings(algorithm, **second).check()
+        Settings(algorithm, **second).resolved("classification")
     except tw.TreewiseError:
-        assert algorithm == "optimal" or PARAMETERS[name].algorithms
+        assert algorithm == "optimal" or PARAMETERS[name].algorithms or name == "monotonic_cst"
         with pytest.raises(tw.TreewiseError, match=name):
             fitted(algorithm, 0, **second)
     else:

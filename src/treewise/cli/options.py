@@ -93,9 +93,20 @@ def listed(text: str) -> list[str]:
     return [item.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row]
 
 
+def _directions(typed: Sequence[str]) -> dict[str, int] | None:
+    found = {}
+    for text in typed:
+        name, _, way = text.rpartition("=")
+        found[name] = {"up": 1, "down": -1, "1": 1, "-1": -1}.get(way.strip().lower(), 0)
+        if not (name and found[name]):
+            raise TreewiseError(f"--monotone takes COL=up or COL=down, not {text!r}.")
+    return found or None
+
+
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     "class_weight": _class_weights,
     "ordered": orders,
+    "monotonic_cst": _directions,
     "first_splits": lambda typed: list(typed) or None,
 }
 # How each kind of parameter is typed: its type, and more for cyclopts.
@@ -121,6 +132,11 @@ _REPEATED: dict[str, tuple[Any, str, str]] = {
         "The cost of one kind of mistake, as in: --cost sick well 5. Others cost 1. May be repeated.",
     ),
     "ordered": (str, "COL=A,B,C", "A column's categories, from low to high. May be repeated."),
+    "monotonic_cst": (
+        str,
+        "COL=up|down",
+        "The only way that the prediction may go as COL rises. May be repeated.",
+    ),
     "first_splits": (str, "COL", "Split on this column first, and never prune that. May be repeated."),
 }
 

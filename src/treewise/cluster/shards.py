@@ -24,7 +24,8 @@ from treewise.cluster.columns import Encoding, LazyColumns
 from treewise.cluster.pool import WorkerPool, workers_keep_dying
 from treewise.engine.grower import expected_steps
 from treewise.engine.layout import FINDING_FIELDS, Level, Move, Rules, budget
-from treewise.engine.shard import Sample, Shard
+from treewise.engine.loss_shard import shard_for
+from treewise.engine.shard import Sample
 from treewise.table.cells import Cells
 from treewise.table.encode import Features
 from treewise.table.schema import Schema
@@ -131,7 +132,9 @@ class _WorkerShard:
         budget.spend(expected_steps(len(sample.y), len(schema.columns), rules))
         if rules.n_classes:
             sample = replace(sample, y=sample.y.astype(np.int32))
-        self._shard = Shard(Features(schema, len(sample.y), LazyColumns(held, rows)), owned, rules, sample)
+        self._shard = shard_for(
+            Features(schema, len(sample.y), LazyColumns(held, rows)), owned, rules, sample
+        )
         self._owned, self._rules = owned, rules
         for message in history:
             self.answer(message)

@@ -1,6 +1,7 @@
 """Turn the grower's node records into a Tree."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from treewise.engine.placement import gap_ends, largest_up_to, place_thresholds
 from treewise.engine.shard import Sample, is_cut
 from treewise.engine.source import Source
 from treewise.table.schema import Target
-from treewise.tree.loss import LOSSES
+from treewise.tree.loss import LOSSES, Loss, Quantile
 from treewise.tree.nodes import BLEND, Split, Tree
+
+_LOSS_CODES = {"poisson": layout.POISSON, "absolute_error": layout.ABSOLUTE, "quantile": layout.QUANTILE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,7 @@ def assemble(
     tree = Tree(
         schema=schema,
         target=target,
-        loss=LOSSES["entropy" if rules.entropy else "gini" if rules.n_classes else "squared_error"],
+        loss=_loss_of(rules),
         split=split,
         feature=feature,
         threshold=threshold,
@@ -91,6 +94,20 @@ def assemble(
     return Grown(
         tree, nodes[:, layout.SPLIT_GAIN].copy(), nodes[:, layout.STOP].astype(np.int8), np.arange(n_nodes)
     )
+
+
+def loss_rules(loss: Loss) -> dict[str, Any]:
+    """The fields of Rules that say which loss to grow by."""
+    code = _LOSS_CODES.get(loss.name, layout.USUAL)
+    return {"entropy": loss.name == "entropy", "loss": code, "quantile": getattr(loss, "quantile", 0.5)}
+
+
+def _loss_of(rules: layout.Rules) -> Loss:
+    if rules.n_classes:
+        return LOSSES["entropy" if rules.entropy else "gini"]
+    if rules.loss == layout.QUANTILE:
+        return Quantile(rules.quantile)
+    return LOSSES[next((name for name, code in _LOSS_CODES.items() if code == rules.loss), "squared_error")]
 
 
 def thresholds_between(

@@ -52,6 +52,9 @@ NUMBERS, CATEGORIES, CONSTANT = range(3)
 # Where a threshold goes in the gap between two values: see `placement`.
 MIDPOINT, SHORT, OBSERVED = range(3)
 
+# The usual losses are entropy, Gini and squared error.
+USUAL, POISSON, ABSOLUTE, QUANTILE = range(4)
+
 
 class Rules(NamedTuple):
     """Everything that decides how one tree grows, apart from its rows. A default constrains nothing."""
@@ -76,6 +79,16 @@ class Rules(NamedTuple):
     max_leaves: int = 0  # 0 for no limit
     least_decrease: float = 0.0  # in impurity, weighted by the node's share of all rows
     placement: int = MIDPOINT
+    loss: int = USUAL
+    quantile: float = 0.5
+    monotone: bool = False  # whether some column has a `direction`
+    low: float = -inf  # the root's bounds under those constraints
+    high: float = inf
+
+    @property
+    def needs_loss_search(self) -> bool:
+        """Such trees have kernels of their own, so that the others stay lean: see `loss_sweeps`."""
+        return self.loss != USUAL or self.monotone
 
 
 class Rows(NamedTuple):

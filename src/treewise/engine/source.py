@@ -11,6 +11,7 @@ import numpy as np
 from treewise import threads
 from treewise.arrays import Array, Floats, Ints
 from treewise.engine.layout import FINDING_FIELDS, Level, Move, Rules
+from treewise.engine.loss_shard import shard_for
 from treewise.engine.shard import Sample, Shard
 from treewise.table.conform import conform
 from treewise.table.encode import Categorical, Features
@@ -126,7 +127,7 @@ class _ThreadShards:
     def __init__(self, features: Features, rules: Rules, sample: Sample, team: threads.Team) -> None:
         self._team, self._n_columns = team, len(features.schema.columns)
         owned = divide_columns(self._n_columns, team.size)
-        self._shards = team.map(lambda columns: Shard(features, columns, rules, sample), owned)
+        self._shards = team.map(lambda columns: shard_for(features, columns, rules, sample), owned)
 
     def root(self) -> Floats:
         return self._shards[0].root()

@@ -80,7 +80,7 @@ def best_threshold(
                 scratch[_KNOWN, u(slot)] = total[u(slot)] - gaps[u(slot)]
             total, end, n_gaps = scratch[_KNOWN], known_end, 0
             terms = sum_terms(rules, rows, total)
-    least = _least_weight(rules, total[0])
+    least = least_weight(rules, total[0])
 
     penalty, best, best_cut, best_weight, best_side = 0.0, -inf, -1, 0.0, 0
     for gaps_left in range(2 if n_gaps else 1):
@@ -88,9 +88,9 @@ def best_threshold(
         for slot in range(len(left)):
             left[u(slot)] = gaps[u(slot)] if gaps_left else 0.0
         stop = known_end if gaps_left else end
-        first, last = _cut_range(rules, rows, column, start, stop, n_gaps * gaps_left, left[0], least)
+        first, last = cut_range(rules, rows, column, start, stop, n_gaps * gaps_left, left[0], least)
         if rules.cut_penalty and not gaps_left:
-            cuts = _count_cuts(rows, column, first, last) * (2 if n_gaps else 1)
+            cuts = count_cuts(rows, column, first, last) * (2 if n_gaps else 1)
             penalty = rules.cut_penalty * log2(max(cuts, 1)) * bit_price(rules, node)
         floor = max(best, to_beat + penalty) - MARGIN * slack
         if first > last or floor > node[COST]:
@@ -110,7 +110,7 @@ def best_threshold(
 
 
 @inline
-def _least_weight(rules: Rules, weight: float) -> float:
+def least_weight(rules: Rules, weight: float) -> float:
     """The least weight on either side. A side lighter than rounding could not be scored."""
     least = rules.min_cases
     if rules.scale_min_cases and rules.n_classes:
@@ -119,7 +119,7 @@ def _least_weight(rules: Rules, weight: float) -> float:
 
 
 @inline
-def _cut_range(
+def cut_range(
     rules: Rules, rows: Rows, column: Ints, start: int, end: int, n_left: int, on_left: float, least: float
 ) -> tuple[int, int]:
     """The first and last cut that leave enough on both sides. Cut c sends `start .. c` left."""
@@ -134,7 +134,7 @@ def _cut_range(
 
 
 @inline
-def _count_cuts(rows: Rows, column: Ints, first: int, last: int) -> int:
+def count_cuts(rows: Rows, column: Ints, first: int, last: int) -> int:
     cuts = 0
     for cut in range(first, last + 1):
         cuts += rank_at(rows, column, cut - 1) != rank_at(rows, column, cut)

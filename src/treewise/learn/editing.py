@@ -30,6 +30,7 @@ from treewise.table.frames import Frame
 from treewise.table.ranges import with_ranges
 from treewise.table.schema import Column
 from treewise.tree.model import Model
+from treewise.tree.monotone import bounds
 from treewise.tree.nodes import BLEND, Tree
 from treewise.tree.predict import visits
 
@@ -56,6 +57,12 @@ class Editor:
         self._model, self._first = model, steering.by_name(settings, old.schema, old.target.name).first_splits
         self._job, self._unit = job_for(data, _for_editing(settings, old), settled=old.used_features)
         self._schema = self._job.data.source.schema
+        # Any split on these could break their constraint.
+        self._unusable = [
+            column.name
+            for column in self._schema.columns
+            if column.direction and column.categories and not column.ordered
+        ]
         self.tree = refit(replace(old, schema=self._schema, class_weights=None), self._job.data)
 
     @property
@@ -65,8 +72,9 @@ class Editor:
         return bool(_have_same_rows(new, self._model.tree, np.arange(new.n_nodes)).all())
 
     def candidates(self, node: int) -> list[BestSplit]:
-        grower = Grower(self._job)
-        sample = grower.growth(self._rows_at(node)).sample
+        rows = self._rows_at(node)
+        grower = Grower(replace(self._job, bounds=self._bounds(node)))
+        sample = grower.growth(rows).sample
         return best_splits(replace(grower.growth(self._job.data), sample=sample))
 
     def split(self, node: int, column: str | int | None = None, at: Any = None) -> Model:
@@ -78,7 +86,7 @@ class Editor:
             if not best:
                 raise TreewiseError(
                     f"{self._schema.names[feature]!r} cannot split node {node}: it or the target has one "
-                    "value there, or the limits on a leaf's size rule out every split."
+                    "value there, or the limits and constraints rule out every split."
                 )
             new = Draft.of(best[0]).root
         else:
@@ -108,7 +116,9 @@ class Editor:
         for done, tip in enumerate(tips):
             more_leaves = max(round(spare * tree.weight[tip] / (tree.weight[tips[done:]].sum() or 1)), 0)
             rows, limits = self._rows_at(tip), self._limits_below(tip, more_leaves)
-            job = replace(self._job, data=rows, settings=replace(settings, **limits))
+            job = replace(
+                self._job, data=rows, bounds=self._bounds(tip), settings=replace(settings, **limits)
+            )
             grown = LEARNERS[settings.algorithm](job).model.tree
             vars(nodes[tip]).update(vars(Draft.of(grown).root))
             spare -= grown.n_leaves - 1
@@ -119,6 +129,11 @@ class Editor:
 
     def _rows_at(self, node: int) -> Dataset:
         """A row that is shared among branches comes with the part of its weight that reaches the node."""
+        if self._unusable:
+            raise TreewiseError(
+                f"The tree is monotone in {self._unusable[0]!r}, whose order was not saved because no split "
+                f"tests it. Give it again with {option('ordered')}."
+            )
         data, tree = self._job.data, self.tree
         # Cutting a node renumbers only the nodes after it.
         above = tree.collapse(np.arange(tree.n_nodes) == _checked(tree, node))
@@ -127,6 +142,10 @@ class Editor:
             raise TreewiseError(f"None of these rows reaches node {node}.")
         weights = shares if data.weights is None else shares * data.weights
         return replace(data, weights=None if (weights[reached] == 1).all() else weights).take(reached)
+
+    def _bounds(self, node: int) -> tuple[float, float]:
+        low, high = bounds(self.tree, self.tree.own_value)
+        return float(low[node]), float(high[node])
 
     def _feature(self, node: int, column: str | int | None) -> int:
         if column is None and self.tree.is_leaf(node):
@@ -177,7 +196,12 @@ class Editor:
             reweighted(tree, self._unit), target=old.target, shrinkage=old.shrinkage, costs=old.costs
         )
         tree = tree.with_class_weights(self._job.class_weights)
-        if old.stored_value is not None and old_nodes and self.has_training_rows:
+        if (
+            old.stored_value is not None
+            and old_nodes
+            and not self._job.is_monotone
+            and self.has_training_rows
+        ):
             # Where the edit changed nothing, a value that its learner chose stays.
             numbers = {id(node): number for number, node in enumerate(old_nodes)}
             was = np.array([numbers.get(id(node), -1) for node in draft.nodes()])
@@ -214,22 +238,25 @@ def _encoded(tree: Tree, X: Any) -> Features:
             if not column.is_category:
                 columns[feature] = replace(column, fill=None)
             elif cells.ordered or not (column.ordered and column.categories):
-                columns[feature] = learn_column(cells, column.name, as_category=True)[0]
+                found = learn_column(cells, column.name, as_category=True)[0]
+                has_order = found.ordered or (column.ordered and set(found.categories) <= {False, True})
+                columns[feature] = replace(found, ordered=has_order, direction=column.direction)
             values[feature] = encode_column(cells, columns[feature])[0]
     columns = with_ranges(columns, list(values.values()))
     return Features(replace(schema, columns=tuple(columns)), frame.n_rows, values)
 
 
 def _for_editing(settings: Settings, tree: Tree) -> Settings:
-    """The tree's own loss and orders hold, whatever the settings have become."""
+    """The tree's own loss, orders and directions hold, whatever the settings have become."""
     kept = {tree.target.name, *(tree.schema.names[feature] for feature in tree.used_features)}
     orders = steering.by_name(settings, tree.schema, tree.target.name).ordered or {}
     changes: dict[str, Any] = {"ordered": {name: orders[name] for name in orders.keys() - kept} or None}
     if CRITERIA[str(settings.resolved(tree.target.task).criterion)] != tree.loss.name:
         changes["criterion"] = tree.loss.name
+    changes["quantile"] = getattr(tree.loss, "quantile", None)
     if not isinstance(settings.cv, Integral | None):  # such folds number the rows of the whole table
         changes |= {"cv": None, "prune": "cv"}
-    return replace(settings, first_splits=None, **changes)
+    return replace(settings, first_splits=None, monotonic_cst=None, **changes)
 
 
 def _shares_at(features: Features, tree: Tree, node: int) -> Array:
@@ -260,4 +287,7 @@ def _subsets(column: Column, at: Any) -> tuple[list[int], list[int]]:
     if column.ordered and len(codes) == 1:
         chosen = set(range(max(chosen) + 1))
     first, second = sorted(chosen), sorted(set(range(len(column.categories))) - chosen)
-    return (second, first) if column.ordered and 0 in second else (first, second)
+    first, second = (second, first) if column.ordered and 0 in second else (first, second)
+    if column.direction and first[-1] >= len(first):
+        raise TreewiseError(f"The tree is monotone in {column.name!r}, so it can only be cut at one level.")
+    return first, second

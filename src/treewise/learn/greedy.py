@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from treewise.engine import layout
-from treewise.engine.assemble import Grown
+from treewise.engine.assemble import Grown, loss_rules
 from treewise.engine.grower import expected_steps, grow
 from treewise.engine.layout import Rules
 from treewise.engine.shard import Sample
@@ -15,7 +15,6 @@ from treewise.engine.working import Growth
 from treewise.learn.dataset import Dataset
 from treewise.learn.folds import Fold, Progress, cross_validate, held_out, part_of
 from treewise.learn.learner import Job, Outcome
-from treewise.learn.parameters import CRITERIA
 from treewise.learn.prune import complexity, crossval, holdout, lean, pessimistic
 from treewise.learn.prune.decisions import Pruning
 from treewise.learn.refit import tally
@@ -120,7 +119,10 @@ class Grower:
         every_split = job.show_working or bool(job.first)
         return Rules(
             n_classes=n_classes + (n_classes == 1),
-            entropy=CRITERIA[str(settings.criterion)] == "entropy",
+            **loss_rules(job.loss),
+            monotone=job.is_monotone,
+            low=job.bounds[0],
+            high=job.bounds[1],
             gain_ratio=gain_ratio,
             multiway=multiway,
             fractional=settings.missing == "fractional",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 from treewise.arrays import Floats
 from treewise.engine.assemble import Grown, route_gaps_to_fills
@@ -12,7 +13,7 @@ from treewise.learn.folds import Fold, Progress, folds_of
 from treewise.learn.parameters import CRITERIA, Settings
 from treewise.learn.prune.decisions import Pruning
 from treewise.learn.refit import refit
-from treewise.tree.loss import LOSSES
+from treewise.tree.loss import LOSSES, Loss, Quantile
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 
@@ -30,6 +31,18 @@ class Job:
     # For `train` to put in the finished tree. A learner needs neither.
     class_weights: Floats | None = None
     positive: int | None = None
+    bounds: tuple[float, float] = (-inf, inf)  # on every value, where the tree is part of a monotone one
+
+    @property
+    def loss(self) -> Loss:
+        quantile = self.settings.quantile
+        return (
+            LOSSES[CRITERIA[str(self.settings.criterion)]] if quantile is None else Quantile(float(quantile))
+        )
+
+    @property
+    def is_monotone(self) -> bool:
+        return any(column.direction for column in self.data.source.schema.columns)
 
     @property
     def first(self) -> tuple[int, ...]:
@@ -43,8 +56,7 @@ class Job:
 
     def refit(self, draft: Draft, data: Dataset | None = None) -> Tree:
         """A draft as a finished tree, with the statistics of the job's rows, or of some of them."""
-        loss = LOSSES[CRITERIA[str(self.settings.criterion)]]
-        return self.finish(refit(draft, self.data if data is None else data, loss))
+        return self.finish(refit(draft, self.data if data is None else data, self.loss))
 
     def finish(self, tree: Tree) -> Tree:
         """Give a new tree the job's fills, shrinkage and costs."""

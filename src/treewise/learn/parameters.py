@@ -57,13 +57,14 @@ _OPTIMAL_TAKES: dict[str, Callable[[Any], bool]] = {
     "shrinkage": lambda value: value == 0,
 }
 _EVERY_ALGORITHM: dict[str, Any] = {"confidence": 0.25, "subtree_raising": True, "validation_fraction": 0.25}
+NUMBER_CRITERIA = ("squared_error", "poisson", "absolute_error", "quantile")
 # The loss that each criterion measures.
 CRITERIA = {
     "entropy": "entropy",
     "gini": "gini",
     "gain_ratio": "entropy",
     "log_loss": "entropy",
-    "squared_error": "squared_error",
+    **{name: name for name in NUMBER_CRITERIA},
 }
 
 
@@ -159,6 +160,9 @@ class Settings:
     criterion: str | None = _declare(
         None, "Tree", _one_of(*CRITERIA),
         "How splits are scored.")
+    quantile: float | None = _declare(
+        None, "Tree", _number(lambda value: 0 < value < 1, "between 0 and 1"),
+        "Predict this quantile of the target, such as 0.9.", task="regression")
     category_split: str | None = _declare(
         None, "Tree", _one_of("multiway", "subset"),
         "A branch for each category, or two groups of categories.")
@@ -238,6 +242,9 @@ class Settings:
     ordered: Any = _declare(
         None, "Steering", _BY_COLUMN,
         "For some columns or the target, their categories from low to high.")
+    monotonic_cst: Any = _declare(
+        None, "Steering", _CHECKED_WITH_THE_TABLE,
+        "By column: 1 if predictions may only rise with it, -1 if only fall.", flags=("--monotone",))
     first_splits: Any = _declare(
         None, "Steering", _CHECKED_WITH_THE_TABLE,
         "Columns to split on first, in order. Pruning keeps these splits.", flags=("--first-split",))
@@ -285,21 +292,46 @@ class Settings:
                 raise TreewiseError(f"{option(parameter.name)} does not apply to {task}.")
         chosen = _EVERY_ALGORITHM | ALGORITHMS[self.algorithm]
         if task == "regression":
-            chosen["criterion"] = "squared_error"
+            chosen["criterion"] = "squared_error" if self.quantile is None else "quantile"
             chosen["prune"] = "cv" if chosen["prune"] == "pessimistic" else chosen["prune"]
             # No one amount suits every target, so it is chosen along with the size.
-            chosen["shrinkage"] = None if chosen["shrinkage"] else 0
+            is_mean = (self.criterion or chosen["criterion"]) in ("squared_error", "poisson")
+            chosen["shrinkage"] = None if chosen["shrinkage"] and is_mean else 0
         chosen["prune"] = self._pruning_asked_for() or chosen["prune"]
         settings = replace(
             self, **{name: value for name, value in chosen.items() if getattr(self, name) is None}
         )
-        if (settings.criterion == "squared_error") != (task == "regression"):
+        if (settings.criterion in NUMBER_CRITERIA) != (task == "regression"):
             raise TreewiseError(f"{option('criterion', settings.criterion)} does not apply to {task}.")
         if settings.prune == "pessimistic" and task == "regression":
             raise TreewiseError(
                 f"{option('prune', 'pessimistic')} counts wrong classes, so it does not apply to regression."
             )
+        if (settings.criterion == "quantile") != (self.quantile is not None):
+            raise TreewiseError(
+                f"{option('criterion', 'quantile')} and {option('quantile')} go together, "
+                f"as in {option('quantile', 0.9)}."
+            )
+        settings._check_two_way()
         return settings
+
+    def _check_two_way(self) -> None:
+        """The search for the other losses and for constraints makes two branches, and keeps rows whole."""
+        if self.criterion in NUMBER_CRITERIA[1:]:
+            asked = option("criterion", self.criterion)
+        elif self.monotonic_cst is not None:
+            asked = option("monotonic_cst")
+        else:
+            return
+        for name, refused, instead in (
+            ("category_split", "multiway", "subset"),
+            ("missing", "fractional", "learn"),
+        ):
+            if getattr(self, name) == refused:
+                raise TreewiseError(
+                    f"{asked} cannot be used with {option(name, refused)}. "
+                    f"Give {option(name, instead)}, as auto and cart have it."
+                )
 
     def _pruning_asked_for(self) -> str | None:
         """`prune`, or else the method that the other settings belong to."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,8 @@ def by_name(settings: Settings, schema: Schema, target: str) -> Settings:
             find_name(key, (*names, target), "ordered"): _levels(key, levels)
             for key, levels in settings.ordered.items()
         }
+    if settings.monotonic_cst is not None:
+        found["monotonic_cst"] = _directions(settings.monotonic_cst, names) or None
     if (first := settings.first_splits) is not None:
         first = [first] if isinstance(first, str) or not isinstance(first, Iterable) else first
         if isinstance(first, Set | Mapping):
@@ -64,6 +66,48 @@ def by_name(settings: Settings, schema: Schema, target: str) -> Settings:
                     f"Make it at least {least}."
                 )
     return replace(settings, **found) if found else settings
+
+
+def _directions(given: Any, names: Sequence[str]) -> dict[str, int]:
+    """From a dict, or from scikit-learn's list with an entry for each column."""
+    if not hasattr(given, "items"):
+        listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str | Set) else []
+        if len(listed) != len(names):
+            raise TreewiseError(
+                f"{option('monotonic_cst')} must be a dict by column, or a list with 1, 0 or -1 for each of "
+                f"the {len(names):,} columns; got {given!r}."
+            )
+        given = dict(zip(names, listed, strict=True))
+    for key, direction in given.items():
+        if not (isinstance(direction, Real) and direction in (-1, 0, 1)):
+            raise TreewiseError(
+                f"{option('monotonic_cst')} must be 1, 0 or -1 for {key!r}; got {direction!r}."
+            )
+    found = {find_name(key, names, "monotonic_cst"): int(direction) for key, direction in given.items()}
+    return {name: direction for name, direction in found.items() if direction}
+
+
+def with_directions(data: Dataset, settings: Settings) -> Dataset:
+    """`settings` is from `by_name`. As in scikit-learn, they speak of the class with the greater label."""
+    if not (directions := settings.monotonic_cst):
+        return data
+    source, target = data.source, data.target
+    if len(target.classes) > 2:
+        raise TreewiseError(
+            f"{option('monotonic_cst')} needs two classes or a number to predict, "
+            f"and {target.name!r} has {len(target.classes):,} classes."
+        )
+    sign, columns = -1 if target.sorted_classes == [1, 0] else 1, []
+    for column in source.schema.columns:
+        if column.name in directions and column.is_category and not column.ordered:
+            if not set(column.categories) <= {False, True}:
+                raise TreewiseError(
+                    f"{option('monotonic_cst')} names {column.name!r}, whose categories have no order. "
+                    f"Give them one with {option('ordered')}."
+                )
+            column = replace(column, ordered=True)
+        columns.append(replace(column, direction=sign * directions.get(column.name, 0)))
+    return data.with_source(source.conformed(replace(source.schema, columns=tuple(columns))))
 
 
 def _levels(column: Any, given: Any) -> list[Value]:
@@ -99,7 +143,14 @@ def with_ordered_columns(data: Dataset, settings: Settings) -> Dataset:
     for feature, present in source.each_column(_present, {at: (columns[at],) for at in named}).items():
         column = columns[feature]
         levels = _in_order(column.name, present, orders[column.name])
-        columns[feature] = Column(column.name, "category", levels, ordered=True, gap_share=column.gap_share)
+        columns[feature] = Column(
+            column.name,
+            "category",
+            levels,
+            ordered=True,
+            direction=column.direction,
+            gap_share=column.gap_share,
+        )
     return (
         data.with_source(source.conformed(replace(source.schema, columns=tuple(columns)))) if named else data
     )
@@ -155,5 +206,5 @@ def check_first_split(tree: Tree, settings: Settings) -> None:
     ):
         raise TreewiseError(
             f"{option('first_splits')} names {first[0]!r}, which cannot split these rows: "
-            "it has one value, or the limits on a leaf's size rule out every split on it."
+            "it has one value, or the limits and constraints rule out every split on it."
         )

@@ -21,6 +21,7 @@ from treewise.table.schema import Task
 from treewise.table.weights import class_weights_of, cost_matrix, with_class_weights
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
+from treewise.words import plural
 
 LEARNERS: dict[str, Learner] = dict.fromkeys(("auto", "id3", "c45", "cart"), greedy.learn)
 LEARNERS["optimal"] = lambda job: optimal.learn(job, LEARNERS["auto"])
@@ -85,8 +86,15 @@ def job_for(
     """
     settings.check()
     settings = steering.by_name(settings, data.source.schema, data.target.name)
+    settings = _for_exposure(settings) if data.target.exposure else settings
     resolved = settings.resolved(data.target.task)
+    if resolved.criterion == "poisson" and data.y.min() < 0:
+        raise TreewiseError(
+            f"{option('criterion', 'poisson')} is for counts and amounts, "
+            f"and {data.target.name!r} is negative in {plural(int((data.y < 0).sum()), 'row')}."
+        )
     data = steering.with_ordered_columns(steering.with_ordered_target(data, settings), settings)
+    data = steering.with_directions(data, settings)
     costs = cost_matrix(settings.costs, data.target)
     positive = find_positive(settings.positive, data.target)
     class_weights = class_weights_of(settings.class_weight, data.target, data.y, data.weights)
@@ -98,6 +106,13 @@ def job_for(
     data, unit = _in_units_of_a_row(data.with_weight())
     data = _conformed(data, resolved, settled)
     return Job(data, resolved, settings, costs, progress, show_working, class_weights, positive), unit
+
+
+def _for_exposure(settings: Settings) -> Settings:
+    if settings.criterion not in (None, "poisson") or settings.quantile is not None:
+        other = option("criterion", settings.criterion) if settings.criterion else option("quantile")
+        raise TreewiseError(f"{option('exposure')} is for Poisson trees, so it cannot be used with {other}.")
+    return replace(settings, criterion="poisson")
 
 
 def _class_weighted(data: Dataset, settings: Settings) -> Dataset:
@@ -131,12 +146,13 @@ def _in_units_of_a_row(data: Dataset) -> tuple[Dataset, float]:
     """The rows with their weights divided by a unit, and that unit.
 
     Minimum cases, penalties and error estimates read a weight as a number of rows. So weights that
-    average less than 1 (AdaBoost's sum to 1) are scaled up to average 1.
+    average less than 1 (AdaBoost's sum to 1) are scaled up to average 1. So is an exposure
+    scaled down, or a tree on days would differ from one on years.
     """
     if data.weights is None:
         return data, 1.0
     mean = data.total_weight / len(data)
-    unit = mean if mean * (1 + 1e-9) < 1 else 1.0
+    unit = mean if mean * (1 + 1e-9) < 1 or data.target.exposure else 1.0
     weights = data.weights / unit
     return replace(data, weights=None if (weights == 1).all() else weights), unit
 

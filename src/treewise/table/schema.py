@@ -37,6 +37,8 @@ class Column:
     fill: float | None = None
     # Whether `categories` are in an order of their own, such as low, medium, high, and not sorted.
     ordered: bool = False
+    # 1 if the prediction may only rise with this column, and -1 if it may only fall: see tree/monotone.py.
+    direction: int = 0
     # For a calendar part: the name of the date column that it is computed from, and which part it is.
     derived: tuple[str, CalendarPart] | None = None
     # What training saw, to check later files against: the least and greatest encoded value, and the
@@ -118,6 +120,8 @@ class Target:
     classes: tuple[Value, ...] = ()
     # The position in `classes` of the class of interest, whose rate is shown.
     positive: int | None = None
+    # For a rate: the name of the exposure that the counts were divided by, and that weighs the rows.
+    exposure: str | None = None
 
     @property
     def task(self) -> Task:

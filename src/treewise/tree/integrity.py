@@ -63,6 +63,7 @@ def _check_schema(tree: Tree) -> None:
         if column.fill is not None:
             _check_encoded(column, np.array([column.fill]), "fill")
     require(tree.loss.task == tree.target.task, "the loss does not suit the target")
+    require(0 < getattr(tree.loss, "quantile", 0.5) < 1, "the quantile is out of range")
 
 
 def _check_values(values: tuple[Value, ...], what: str) -> None:

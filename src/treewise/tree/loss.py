@@ -22,6 +22,8 @@ from treewise.table.schema import Task
 if TYPE_CHECKING:
     from treewise.tree.nodes import Tree
 
+_LEAST_RATE = 1e-150  # a rate of 0 would make the deviance of any count infinite
+
 
 class LeafRows(NamedTuple):
     """Rows at the leaves that they reach. A row that is blended has an entry for each of its leaves."""
@@ -147,7 +149,7 @@ class Gini(ClassLoss):
 
 
 class NumberLoss(Loss):
-    """A loss on numbers needs `row_errors`, and `centres` unless its value is the mean."""
+    """A subclass needs `row_errors`, and `centres` and `best_constant` unless its value is the mean."""
 
     task, value_name = "regression", "mean"
     error_name: ClassVar[str]
@@ -160,6 +162,10 @@ class NumberLoss(Loss):
         residuals = np.bincount(rows.leaf, rows.weight * (rows.y - rows.y[0]), tree.n_nodes)
         means: Floats = rows.y[0] + _per_weight(tree.sum_subtrees(residuals), tree.weight)
         return means
+
+    def best_constant(self, y: Floats, weights: Floats | None) -> float:
+        """The one prediction that loses least on these rows."""
+        return float(np.average(y, weights=weights))
 
     def errors_about(self, centres: Floats, tree: "Tree", rows: LeafRows) -> Floats:
         errors = np.zeros(tree.n_nodes)
@@ -240,16 +246,35 @@ class AbsoluteError(NumberLoss):
         return np.abs(y - predicted)
 
     def centres(self, tree: "Tree", rows: LeafRows) -> Floats:
-        medians = np.zeros(tree.n_nodes)
-        for entries, nodes in _by_depth(tree, rows.leaf):
-            order = np.lexsort((rows.y[entries], nodes))
-            entries, nodes = entries[order], nodes[order]
-            # Each node's weights are scaled to sum to 1, so the i-th node's middle is at i + 0.5.
-            below, present = np.cumsum(rows.weight[entries] / tree.weight[nodes]), np.unique(nodes)
-            middle = np.arange(len(present)) + 0.5
-            low, high = (rows.y[entries[below.searchsorted(middle + side)]] for side in (-1e-9, 1e-9))
-            medians[present] = low / 2 + high / 2
-        return medians
+        return _node_quantiles(tree, rows, 0.5)
+
+    def best_constant(self, y: Floats, weights: Floats | None) -> float:
+        return _quantile(y, weights, 0.5)
+
+    def spread(self, tree: "Tree") -> Floats:
+        return tree.impurity
+
+
+@dataclass(frozen=True)
+class Quantile(NumberLoss):
+    """The pinball loss. At the quantile 0.9, a prediction 1 too low costs 0.9, and 1 too high 0.1."""
+
+    name, error_name = "quantile", "pinball loss"
+    impurity_name = spread_name = "mean pinball loss"
+    quantile: float = 0.5
+
+    @property
+    def value_name(self) -> str:  # type: ignore[override]
+        return f"{self.quantile:g} quantile"
+
+    def row_errors(self, y: Floats, predicted: Floats) -> Floats:
+        return np.maximum(self.quantile * (y - predicted), (1 - self.quantile) * (predicted - y))
+
+    def centres(self, tree: "Tree", rows: LeafRows) -> Floats:
+        return _node_quantiles(tree, rows, self.quantile)
+
+    def best_constant(self, y: Floats, weights: Floats | None) -> float:
+        return _quantile(y, weights, self.quantile)
 
     def spread(self, tree: "Tree") -> Floats:
         return tree.impurity
@@ -262,17 +287,56 @@ class Poisson(NumberLoss):
     impurity_name, spread_name = "mean half Poisson deviance", "estimated standard deviation"
 
     def row_errors(self, y: Floats, predicted: Floats) -> Floats:
-        ratio = np.where(y > 0, y, 1) / np.maximum(predicted, 1e-150)
-        return y * np.log(ratio) - y + predicted
+        ratio = np.where(y > 0, y, 1) / np.maximum(predicted, _LEAST_RATE)
+        return np.maximum(y * np.log(ratio) - y + predicted, 0.0)
 
     def spread(self, tree: "Tree") -> Floats:
         """The mean deviance estimates the variance over the mean."""
         return np.sqrt(2 * tree.impurity) * np.sqrt(np.abs(tree.totals[:, 0]))
 
+    def tally(self, tree: "Tree", rows: LeafRows) -> Floats:
+        """The weight, the count, and the error of predicting the root's mean. It scores any shrinkage."""
+        parts = (1, rows.y, self.row_errors(rows.y, tree.totals[0]))
+        return tree.sum_subtrees(
+            np.column_stack([np.bincount(rows.leaf, rows.weight * part, tree.n_nodes) for part in parts])
+        )
+
+    def errors(self, tree: "Tree", tally: Floats | None = None) -> Floats:
+        if tally is None:
+            return tree.weight * (tree.impurity + self.row_errors(tree.totals[:, 0], tree.value[:, 0]))
+        (weight, count, at_root), root = tally.T, max(tree.totals[0, 0], _LEAST_RATE)
+        value = np.maximum(tree.value[:, 0], _LEAST_RATE)
+        errors: Floats = np.maximum(at_root + weight * (value - root) - count * np.log(value / root), 0.0)
+        return errors
+
 
 LOSSES: dict[str, Loss] = {
-    loss.name: loss for loss in (Entropy(), Gini(), SquaredError(), AbsoluteError(), Poisson())
+    loss.name: loss for loss in (Entropy(), Gini(), SquaredError(), AbsoluteError(), Quantile(), Poisson())
 }
+
+
+def _node_quantiles(tree: "Tree", rows: LeafRows, level: float) -> Floats:
+    found = np.zeros(tree.n_nodes)
+    for entries, nodes in _by_depth(tree, rows.leaf):
+        shares = rows.weight[entries] / tree.weight[nodes]
+        found[np.unique(nodes)] = _quantiles(rows.y[entries], shares, nodes, level)
+    return found
+
+
+def _quantile(y: Floats, weights: Floats | None, level: float) -> float:
+    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+    return float(_quantiles(y, shares, np.zeros(len(y), int), level)[0])
+
+
+def _quantiles(y: Floats, shares: Floats, groups: Ints, level: float) -> Floats:
+    """For each group, whose shares sum to 1. Between two rows, a quantile is their mean."""
+    order = np.lexsort((y, groups))
+    first = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    below, last = np.cumsum(shares[order]), np.append(first[1:], len(y)) - 1
+    wanted = below[first] - shares[order[first]] + level
+    low, high = (y[order[below.searchsorted(wanted + side).clip(first, last)]] for side in (-1e-9, 1e-9))
+    middle: Floats = low / 2 + high / 2
+    return middle
 
 
 def _class_weights(tree: "Tree", rows: LeafRows) -> Floats:

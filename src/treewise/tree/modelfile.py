@@ -95,10 +95,7 @@ def _column_entry(column: Column, is_tested: bool) -> dict[str, Any]:
     for field in fields(column) if is_tested else ():
         if (value := getattr(column, field.name)) != field.default:
             entry[field.name] = value
-    if column.derived:
-        entry["derived"] = column.derived
-    if column.ordered:
-        entry["ordered"] = True
+    entry |= {name: value for name in ("derived", "ordered", "direction") if (value := getattr(column, name))}
     if column.is_category and not (is_tested or column.is_text):
         entry["had_number_categories"] = True  # ONNX gives every column an input of its type
     return entry
@@ -230,6 +227,8 @@ def _column(entry: Any) -> Column:
             found[field.name] = bool(_optional(entry, field.name, bool))
     for key in ("fill", "gap_share"):
         found[key] = None if (number := _optional(entry, key, *_NUMBER)) is None else float(number)
+    found["direction"] = _optional(entry, "direction", int) or 0
+    require(abs(found["direction"]) <= 1, "a column's direction is not 1 or -1")
     if _optional(entry, "bounds", list) is not None:
         found["bounds"] = tuple(_numbers(entry, "bounds").tolist())
     if (derived := _optional(entry, "derived", list)) is not None:
@@ -248,7 +247,9 @@ def _loss(entry: dict[str, Any]) -> Loss:
 def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
     about_target = _member(head, "target", dict)
     name, positive = _member(about_target, "name", str), _optional(about_target, "positive", int)
-    target = Target(name, _values(about_target, "classes"), positive)
+    target = Target(
+        name, _values(about_target, "classes"), positive, _optional(about_target, "exposure", str)
+    )
     width, costs = max(len(target.classes), 1), None
     for name in arrays.keys() & {"totals", "value"}:
         require(len(arrays[name]) == len(arrays["split"]) * width, f"{name!r} has the wrong length")

@@ -12,6 +12,7 @@ import numpy as np
 from treewise.arrays import Array, Bools, Floats, Ints, spans
 from treewise.table.schema import Schema, Target, Value
 from treewise.tree.loss import Loss
+from treewise.tree.monotone import held_monotone
 
 # `missing_branch` of a node that sends a gap down every branch, each with its `share`.
 BLEND = -1
@@ -177,6 +178,18 @@ class Tree:
         return _read_only(self.sum_subtrees(self.by_hand) > 0) if self.by_hand.any() else self.by_hand
 
     @cached_property
+    def direction(self) -> Ints:
+        """For each node, 1 if its second branch must predict no less than its first, -1 if no more, or 0."""
+        by_column = np.array([column.direction for column in self.schema.columns])
+        if not by_column.any():
+            return _read_only(np.zeros(self.n_nodes, int))
+        owner = np.repeat(np.arange(self.n_nodes), self.n_listed)
+        parts_levels = (
+            np.bincount(owner, self.listed_branch, self.n_nodes) > 0
+        )  # and not just levels from gaps
+        return _read_only(by_column[self.feature] * ((self.split == Split.THRESHOLD) | parts_levels))
+
+    @cached_property
     def is_weighted(self) -> bool:
         return not np.allclose(self.true_weight, self.rows, rtol=1e-9, atol=0)
 
@@ -190,7 +203,7 @@ class Tree:
         """What each node predicts: (nodes, classes) probabilities, or (nodes, 1) numbers."""
         if self.stored_value is not None:
             return self.stored_value
-        return _read_only(self._true_shares(self.loss.value(self)))
+        return _read_only(self._true_shares(held_monotone(self, self.loss.value(self))))
 
     @cached_property
     def own_value(self) -> Floats:

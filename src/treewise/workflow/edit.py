@@ -129,7 +129,10 @@ def _read(
         renamed = (column.alias(name) for column, name in zip(fresh.frame, names, strict=True))
         frame = frame.with_columns(column for column in renamed if column.name in unknown)
     rows, notes = expected.labelled(frame, name_of(source))
-    return rows_for(tree, rows.dataset()), later.notes + notes, dict(fresh.style.units)
+    offered = [column for column in tree.schema.columns if column.name in names]
+    rows = replace(rows, X=rows.X[[column.name for column in offered]])
+    data = rows.dataset(categorical=[column.name for column in offered if column.is_category])
+    return rows_for(tree, data), later.notes + notes, dict(fresh.style.units)
 
 
 def _is_ordered(tree: Tree, data: Dataset, settings: Settings) -> Iterator[bool]:

@@ -8,7 +8,7 @@ from typing import Any
 from treewise.errors import TreewiseError, suggestion
 from treewise.keywords import option
 from treewise.learn.folds import Progress
-from treewise.learn.parameters import Settings
+from treewise.learn.parameters import NUMBER_CRITERIA, Settings
 from treewise.learn.training import training_set
 from treewise.table.encode import Features, encode_training
 from treewise.table.schema import Schema, Task
@@ -17,7 +17,7 @@ from treewise.workflow.steps.collect import Collector
 from treewise.workflow.steps.worksheet import Worksheet
 
 _PARAMETERS = [field.name for field in fields(Settings)]
-_NOT_WORKED = ("first_splits",)
+_NOT_WORKED = ("first_splits", "monotonic_cst", "quantile")
 
 
 def steps(
@@ -55,9 +55,12 @@ def steps(
             f"steps shows splits chosen one at a time, which {option('algorithm', algorithm)} does not do."
         )
     for parameter in settings.changed:
-        if parameter.name in _NOT_WORKED:
+        if parameter.name in _NOT_WORKED or (
+            parameter.name == "criterion" and settings.criterion in NUMBER_CRITERIA[1:]
+        ):
             raise TreewiseError(
-                f"steps shows splits chosen by gain alone. Leave out {option(parameter.name)}."
+                f"steps shows only entropy, Gini and variance, with no constraints. "
+                f"Leave out {option(parameter.name)}."
             )
     features = encode_training(X, settings.categorical_features)
     if columns is not None:
