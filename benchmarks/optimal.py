@@ -5,6 +5,7 @@ Usage: optimal.py DATA_FOLDER [DEPTH ...]
 
 import sys
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -41,6 +42,7 @@ def timed(model, X, y):
 
 
 def main(folder, depths):
+    warnings.filterwarnings("ignore", "Fitting exceeds time limit")
     every_table = list(tables(folder))
     start = time.perf_counter()
     for _, X, y in every_table[2:5]:  # loads or compiles the kernels
