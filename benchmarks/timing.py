@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 
-def seconds(work: Callable[[], Any], budget: float = 1.0, least: int = 1) -> float | None:
+def seconds(
+    work: Callable[[], Any], budget: float = 1.0, least: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> float | None:
     """The best of as many runs as fit in `budget` seconds; None if the work declines by returning None."""
     times: list[float] = []
     deadline = time.perf_counter() + budget
     while len(times) < least or time.perf_counter() < deadline:
-        start = time.perf_counter()
+        start = clock()
         result = work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
         if result is None:
             return None
         del result
