@@ -22,7 +22,7 @@ LINES = [
     "tree",
     "table",
     "limits output jit threads",
-    "errors arrays words keywords",
+    "errors arrays words keywords compiler",
 ]
 DEPTH = {part: depth for depth, line in enumerate(LINES) for part in line.split()}
 PACKAGE = Path(treewise.__file__).parent
