@@ -57,7 +57,9 @@ def as_codes(table: Table) -> np.ndarray:
 
 def measure(table: Table, depth: int | None, one_thread: bool) -> tuple[float, float, float, float]:
     """The seconds that Treewise and scikit-learn take to fit, and then to predict."""
-    timed = partial(seconds, budget=0.3, least=2, clock=time.process_time if one_thread else time.perf_counter)
+    timed = partial(
+        seconds, budget=0.3, least=2, clock=time.process_time if one_thread else time.perf_counter
+    )
     kind = tw.TreeRegressor if table.regression else tw.TreeClassifier
     plain_kind = DecisionTreeRegressor if table.regression else DecisionTreeClassifier
     own = kind("cart", max_depth=depth, n_jobs=1 if one_thread else None)

@@ -7,7 +7,10 @@ from typing import Any
 
 
 def seconds(
-    work: Callable[[], Any], budget: float = 1.0, least: int = 1, clock: Callable[[], float] = time.perf_counter
+    work: Callable[[], Any],
+    budget: float = 1.0,
+    least: int = 1,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> float | None:
     """The best of as many runs as fit in `budget` seconds; None if the work declines by returning None."""
     times: list[float] = []

@@ -24,6 +24,7 @@ from treewise.table.schema import DAY, EPOCH, MICROSECOND, Kind, Value, show_val
 
 # From here on, neighbouring integers are the same float.
 EXACT_INTEGERS = 2**53
+_SAMPLED_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,20 @@ class Cells:
     def occurring(self) -> Array:
         """For each level, whether some row has it."""
         occurs = np.zeros(len(self.distinct) + 1, dtype=bool)
-        occurs[self.data] = True
+        # Marking is slow, so a sample comes first. A level that it misses takes one quick comparison.
+        occurs[self.data[:: len(self.data) // _SAMPLED_ROWS + 1]] = True
+        missed = np.flatnonzero(~occurs[:-1]).tolist()
+        if len(missed) * self.data.itemsize > 32 or len(self.data) < _SAMPLED_ROWS:
+            occurs[self.data] = True
+        else:
+            occurs[missed] = [(self.data == code).any() for code in missed]
         return occurs[:-1]
+
+    def recoded(self, new_codes: Sequence[float], gap: float, dtype: Any) -> Array:
+        """Each row's entry in `new_codes`, which has one for each level."""
+        if list(new_codes) == list(range(len(new_codes))) and self.data.min(initial=0) >= 0:
+            return self.data.astype(dtype)
+        return np.array([*new_codes, gap], dtype).take(self.data)
 
     def keep_levels(self, kept: Array) -> "Cells":
         """Rows of the other levels become gaps."""

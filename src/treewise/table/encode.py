@@ -144,8 +144,7 @@ def sorted_categories(cells: Cells, name: str, dtype: Any = np.int32) -> tuple[t
     categories = tuple(present if cells.ordered else sorted(present))
     code = dict(zip(categories, range(len(categories)), strict=True))
     gap = -1 if dtype is np.int32 else np.nan
-    encoded = np.array([*(code.get(value, gap) for value in cells.distinct), gap], dtype)
-    return categories, encoded.take(cells.data)
+    return categories, cells.recoded([code.get(value, gap) for value in cells.distinct], gap, dtype)
 
 
 def infinite_value(name: str) -> TreewiseError:
@@ -213,7 +212,7 @@ def encode_column(cells: Cells, column: Column) -> tuple[Array, int]:
     else:
         codes = _codes(cells.distinct, column)
     # float32 holds every code below the category limit.
-    values = np.array([*codes, np.nan], np.float32).take(cells.data)
+    values = cells.recoded(codes, np.nan, np.float32)
     if np.nan not in codes:
         return values, 0
     return values, int(np.count_nonzero(np.isnan(values)) - np.count_nonzero(cells.gaps()))

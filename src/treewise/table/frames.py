@@ -24,6 +24,7 @@ class Frame:
         self.names: list[str] | None = None
         self.matrix: Array | None = None  # the whole table, when it is one block of numbers
         self.numbered = False  # whether its columns have pandas' default labels: 0, 1, 2...
+        self._labels: list[str] = []  # of a pandas frame, which finds a column sooner by label than by place
         if (record := _as_record(table)) is not None:
             self.names, table = list(map(str, record)), np.fromiter(record.values(), object)[None]
         elif isinstance(table := _opened(table, wanted), np.ndarray):
@@ -33,6 +34,7 @@ class Frame:
             labels = table.columns.tolist()
             self.numbered = labels == list(range(len(labels)))
             self.names = None if self.numbered else list(map(str, labels))
+            self._labels = labels if labels == self.names and len(set(labels)) == len(labels) else []
         else:
             self.names = table.columns
         self._table = table
@@ -40,6 +42,8 @@ class Frame:
         self.n_columns: int = table.shape[1]
 
     def cells(self, position: int, as_stored: bool = False) -> Cells:
+        if self._labels:
+            return cells_of(self._table[self._labels[position]])
         if isinstance(self._table, np.ndarray) or hasattr(self._table, "iloc"):
             return cells_of(getattr(self._table, "iloc", self._table)[:, position])
         assert self.names

@@ -1,16 +1,17 @@
 """Predictions for encoded rows."""
 
 from collections.abc import Iterator, Sequence
+from math import log2
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from treewise import threads
-from treewise.arrays import Array, Floats, Ints
+from treewise.arrays import Array, Floats, Ints, spans
 from treewise.table.encode import Features, encode
 from treewise.tree import routing
-from treewise.tree.nodes import SHARE_STEPS, Split, Tree
+from treewise.tree.nodes import BLEND, SHARE_STEPS, Split, Tree
 from treewise.tree.remote import RemoteFeatures, RemoteRows
 
 # Rows that are not already one float64 block are converted this many cells at a time, to stay in cache.
@@ -18,6 +19,12 @@ _CHUNK_CELLS = 2**17
 _ROWS_A_THREAD = 20_000
 # A process that keeps asking for single rows should soon get the compiled kernel.
 _STEPS_A_CALL = 1_000
+# NumPy moves a row down this many levels in the time of one of `jit`'s steps. Fewer rows than
+# _FEW_ROWS are quicker one by one.
+_LEVELS_A_STEP = 40
+_FEW_ROWS = 4
+# Category nodes get exits, from the root down, while these come to no more than so many for each node.
+_EXITS_A_NODE, _SPARE_EXITS = 32, 2**17
 _routes: WeakKeyDictionary[Tree, dict[bool, routing.Routes]] = WeakKeyDictionary()
 
 
@@ -87,12 +94,17 @@ def stops(tree: Tree, features: Features, n_jobs: int | None = None) -> Ints:
     reached = np.zeros(features.n_rows, dtype=np.int64)
     if tree.n_nodes == 1:
         return reached
-    routing.budget.spend(_STEPS_A_CALL + features.n_rows * tree.max_depth / 2)
+    is_few, levels = features.n_rows < _FEW_ROWS, min(tree.max_depth, 1.5 * log2(tree.n_leaves))
+    routing.budget.spend(_STEPS_A_CALL if is_few else features.n_rows * levels / _LEVELS_A_STEP)
+    in_numpy = not (is_few or routing.descend.compiled)
 
     def descend(part: range) -> None:
-        moving = np.empty(routing.GROUP, np.int64)
+        group = np.zeros((3, routing.GROUP), np.int64)
         for rows, routes, cells, row_step, slot_step in _blocks(tree, features, part):
-            routing.descend(routes, cells, row_step, slot_step, reached[rows], moving)
+            if in_numpy:
+                routing.descend_together(routes, cells, row_step, slot_step, reached[rows])
+            else:
+                routing.descend(routes, cells, row_step, slot_step, reached[rows], group)
 
     if features.n_rows < 2 * _ROWS_A_THREAD:
         descend(range(features.n_rows))
@@ -137,12 +149,39 @@ def routes_of(tree: Tree, slots: Sequence[int]) -> routing.Routes:
     steps = np.empty(tree.n_nodes, routing.STEP)
     on_categories = np.where(tree.split >= Split.SUBSET, np.nan, np.inf)
     steps["limit"] = np.where(tree.split == Split.THRESHOLD, tree.threshold, on_categories)
-    steps["child"] = np.where(tree.n_children > 0, tree.first_child, np.arange(tree.n_nodes))
+    child = np.where(tree.n_children > 0, tree.first_child, np.arange(tree.n_nodes))
+    steps["way"] = 2 * child + (tree.missing_branch == 1)
     steps["slot"] = np.searchsorted(slots, tree.feature)
     first_listed = np.append(tree.first_listed, len(tree.listed_code))
     arrays = (tree.missing_branch, tree.n_children, first_listed, tree.listed_code, tree.listed_branch)
     missing, n_children, first, code, branch = (np.array(array, np.int64) for array in arrays)
-    return routing.Routes(steps, missing, n_children, first, code, branch, np.array(tree.share))
+    share = np.array(tree.share) if tree.blends else np.empty(0)
+    return routing.Routes(steps, *_exits(tree, child), child, missing, n_children, first, code, branch, share)
+
+
+def _exits(tree: Tree, child: Ints) -> tuple[Array, Array, Ints]:
+    """`Routes.exits`, `exit_to` and `unlisted`."""
+    on_categories, nodes = tree.split >= Split.SUBSET, np.arange(tree.n_nodes)
+    if not (tree.blends or on_categories.any()):
+        return np.empty(0, routing.EXITS), np.empty(0, np.uint32), nodes[:0]
+    n_codes = (
+        np.array([len(column.categories) for column in tree.schema.columns])[tree.feature] * on_categories
+    )
+    unlisted = on_categories & (np.cumsum(n_codes) > _EXITS_A_NODE * tree.n_nodes + _SPARE_EXITS)
+    n_codes[unlisted] = 0
+    sizes = 1 + np.maximum(n_codes, 2)
+    first = np.cumsum(sizes) - sizes
+    for_gaps = np.where((tree.missing_branch == BLEND) | unlisted, nodes, child + tree.missing_branch)
+    exit_to = np.repeat(for_gaps.astype(np.uint32), sizes)
+    in_order = np.flatnonzero((tree.split != Split.SUBSET) & ~unlisted)
+    n_branches = np.where(on_categories, n_codes, tree.n_children)[in_order]
+    exit_to[spans(first[in_order] + 1, n_branches)] = spans(child[in_order], n_branches)
+    owner = np.repeat(nodes, tree.n_listed)
+    kept = ~unlisted[owner]
+    exit_to[(first[owner] + 1 + tree.listed_code)[kept]] = (child[owner] + tree.listed_branch)[kept]
+    exits = np.empty(tree.n_nodes, routing.EXITS)
+    exits["first"], exits["last_code"] = first, np.maximum(n_codes - 1, 0)
+    return exits, exit_to, unlisted.astype(np.int64) if unlisted.any() else nodes[:0]
 
 
 def _spread(tree: Tree, features: Features, reached: Ints) -> Iterator[Visits]:

@@ -93,7 +93,7 @@ def _distribute(routes: Routes, data: Training, work: Work, node: int) -> bool:
     """List the rows of each of a node's children. Return whether there was room."""
     span, split = work.span, int64(work.acts_as[node])
     start, end, free = int64(span[node, 0]), int64(span[node, 1]), int64(span[node, 2])
-    first = int64(routes.steps[split]["child"])
+    first = int64(routes.first_child[split])
     stop, values = first + int64(routes.n_children[split]), data.cells[routes.steps[split]["slot"]]
     for child in range(first, stop):
         span[u(child), 1], work.known[u(child)] = 0, 0.0
@@ -135,7 +135,7 @@ def _distribute(routes: Routes, data: Training, work: Work, node: int) -> bool:
 @inline
 def _push_children(routes: Routes, work: Work, node: int, size: int) -> int:
     first, count = (
-        int64(routes.steps[work.acts_as[node]]["child"]),
+        int64(routes.first_child[work.acts_as[node]]),
         int64(routes.n_children[work.acts_as[node]]),
     )
     for branch in range(count):
@@ -181,7 +181,7 @@ def prune(routes: Routes, data: Training, work: Work, raising: bool, full_figure
                 size = _push_children(routes, work, node, size + 1)
             continue
         node = ~node
-        first = int64(routes.steps[work.acts_as[node]]["child"])
+        first = int64(routes.first_child[work.acts_as[node]])
         as_leaf, as_split, heaviest, most = float(work.estimate[node]), 0.0, first, 0.0
         for child in range(first, first + routes.n_children[work.acts_as[node]]):
             as_split += work.estimate[child]
