@@ -57,7 +57,8 @@ def train(
     **options
         The command's options, with underscores for hyphens.
         Columns: task, drop, keep, categorical, weight.
-        Scoring: test, test_size, cv, validation, seed. `test` and `validation` are paths or tables.
+        Scoring: test, test_size, cv, validation, group, time, seed. `test` and `validation` are
+        paths or tables.
         The tree: any parameter of TreeClassifier, such as algorithm or max_depth. Its cv is prune_cv here.
         Reading: any option of read_table, such as sheet or gaps.
     """

@@ -84,15 +84,20 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
-        """Grow and prune a tree. The last three give validation rows to "holdout" and "early"."""
+        """Grow and prune a tree.
+
+        Rows with equal `groups`, such as one patient's visits, stay together wherever rows are set aside
+        to choose the tree's size. `X_val` and `y_val` give validation rows to "holdout" and "early".
+        """
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise TreewiseError("Give both X_val and y_val, or neither.")
         if is_dask(X):
-            X, y, sample_weight = _held_on_cluster(X, y, sample_weight)
+            X, y, sample_weight, groups = _held_on_cluster(X, y, sample_weight, groups)
         if is_dask(X_val):
             X_val, y_val, sample_weight_val = _held_on_cluster(X_val, y_val, sample_weight_val)
         if library_of(y) in ("pandas", "polars") and y.shape[1:] == (1,):
@@ -108,7 +113,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             self._task,
             sample_weight,
             None if X_val is None else (X_val, y_val, sample_weight_val),
-        )
+        ).divided_by(groups)
         labels = data.target.classes
         if len(labels) > max(len(data.y) / 2, 10) and any(isinstance(label, float) for label in labels):
             raise TreewiseError(

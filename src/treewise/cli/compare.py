@@ -45,12 +45,15 @@ def compare(
             cv=cv,
             task=selection.roles.task,
             sample_weight=selection.weights,
+            groups=selection.groups,
+            time=selection.time,
+            keep=columns.keep,
             optimal=optimal,
             time_limit=time_limit,
             progress=partial(progress, "Comparing"),
             **parameters,
         )
     if json:
-        terminal.show_json(comparison.to_dict() | {"notes": table.notes})
+        terminal.show_json(comparison.to_dict() | {"notes": table.notes + comparison.notes})
     else:
         terminal.show(comparison.blocks())

@@ -84,6 +84,8 @@ def steps(
             depth=depth,
             task=selection.roles.task,
             sample_weight=selection.weights,
+            groups=selection.groups,
+            time=selection.time,
             progress=partial(progress, "Growing"),
             **parameters,
         )

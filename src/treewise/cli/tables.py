@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treewise.cli.options import CLUSTER, COLUMNS, READING, WEIGHTS, ColumnNames, Name, Whole
+from treewise.cli.options import CLUSTER, COLUMNS, READING, SCORING, WEIGHTS, ColumnNames, Name, Whole
 from treewise.cluster.reader import open_reader
 from treewise.files import ReadOptions
 from treewise.workflow.roles import ColumnChoices
@@ -21,6 +21,8 @@ class ColumnOptions(ColumnChoices):
     keep: ColumnNames = ()
     categorical: ColumnNames = ()
     weight: Annotated[Name | None, Parameter(group=WEIGHTS)] = None
+    group: Annotated[Name | None, Parameter(group=SCORING)] = None
+    time: Annotated[Name | None, Parameter(group=SCORING)] = None
 
 
 @Parameter(name="*", group=READING)

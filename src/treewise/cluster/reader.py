@@ -48,7 +48,7 @@ def open_reader(data: Any, scheduler: str | None = None, workers: int | None = N
 
 @dataclass(frozen=True)
 class ClusterReader(Reader):
-    """Only the target and the weights come to this process."""
+    """Only the target, the weights, the groups and the time come to this process."""
 
     pool: "WorkerPool"
 
@@ -58,6 +58,8 @@ class ClusterReader(Reader):
         table = ClusterReading(self.pool, str(source), Intent(files, columns.target, columns.categorical))
         labels = table.labels(*roles.find_labels(table.names, columns))
         decided = roles.decide(labels, columns, remote=table)
+        for name in {decided.group, decided.time} - {*labels.columns}:
+            labels = labels if name is None else labels.with_columns(table.fetch(name))
         table.describe_the_rest()
         selection = replace(decided, features=[]).apply(labels)
         selection = replace(selection, X=table.hold(decided.features), roles=decided)

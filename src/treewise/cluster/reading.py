@@ -164,6 +164,12 @@ class ClusterReading:
         self._n_labelled = found[0].values.count()
         return pl.DataFrame([read.values for read in found])
 
+    def fetch(self, name: str) -> pl.Series:
+        """Another column for the client to hold."""
+        [values] = self._pool.gather([self._pool.submit(_values, self._start(name))])
+        assert isinstance(values, pl.Series)
+        return values
+
     def load(
         self, names: Sequence[str], examined: tuple[Collection[str], Task] | None = None
     ) -> roles.ColumnChecks:

@@ -63,6 +63,9 @@ class HeldTable(RemoteTable):
             return self
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 
+    def select(self, names: Sequence[str]) -> "HeldTable":
+        return replace(self, cells={name: self.cells[name] for name in names})
+
     @cached_property
     def shared_rows(self) -> Future:
         return self.pool.submit(wire.PackedRows(self.rows).unpack)

@@ -72,6 +72,9 @@ class RemoteTable(RemoteRows):
     def __getitem__(self, rows: Ints) -> "RemoteTable": ...
 
     @abstractmethod
+    def select(self, names: Sequence[str]) -> "RemoteTable": ...
+
+    @abstractmethod
     def source(self, categorical: Categorical) -> Source:
         """Learn the schema, and return the source to train on."""
 

@@ -21,6 +21,9 @@ class Style:
     columns: Sequence[str] = ()
     target: str | None = None
     unused: Sequence[str] = ()
+    # The columns that held-out rows were chosen by.
+    group: str | None = None
+    time: str | None = None
     # By column: the unit or currency written beside its numbers.
     units: Mapping[str, str] = field(default_factory=dict)
     weight: str | None = None  # the column that held the training rows' weights

@@ -13,7 +13,7 @@ from treewise.errors import TreewiseError
 from treewise.learn.copies import find_copies, joined
 from treewise.table.encode import Categorical, Features, encode_training, match_categories
 from treewise.table.frames import Frame, as_array, as_frame_or_array, library_of, take_rows
-from treewise.table.labels import encode_target, encode_weights
+from treewise.table.labels import encode_groups, encode_target, encode_time, encode_weights, name_of_column
 from treewise.table.schema import Schema, Target, Task
 
 # The fields with an entry for each row, which `take` keeps in step.
@@ -35,6 +35,8 @@ class Dataset:
     schema: Schema | None = None  # of `source`, once training has settled it
     groups: Ints | None = None  # a code for each row, equal for the rows of one patient, say
     time: Floats | None = None  # when each row happened; -inf where that is not known
+    group_name: str = ""
+    time_name: str = ""
     table_copies: Callable[[], Ints | None] = lambda: None  # searches the whole table when first called
 
     @staticmethod
@@ -69,6 +71,15 @@ class Dataset:
             )
         copies = cache(lambda: find_copies(encoded(), codes, bool(target.classes)))
         return Dataset(X, y, encoded, target, codes, weights, table_copies=copies)
+
+    def divided_by(self, groups: Any = None, time: Any = None) -> "Dataset":
+        """With a column of groups, or of times, for folds to follow."""
+        data = self
+        if groups is not None:
+            data = replace(data, groups=encode_groups(groups, len(self)), group_name=name_of_column(groups))
+        if time is not None:
+            data = replace(data, time=encode_time(time, len(self)), time_name=name_of_column(time) or "time")
+        return data
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,4 +1,4 @@
-"""Encode the target and the row weights."""
+"""Encode the target, and each row's weight, group and time."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treewise import limits
-from treewise.arrays import Array, Floats
+from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError, match_name, suggestion
 from treewise.keywords import option
 from treewise.table.cells import Cells, cells_of, plain
@@ -65,6 +65,42 @@ def _numbers(cells: Cells, name: str) -> Floats:
             f"The target {name!r} holds an infinite value, or one too large to square (1e140)."
         )
     return numbers
+
+
+def encode_groups(groups: Any, n_rows: int) -> Ints:
+    """A code for each row's group. A row with no group is a group of its own."""
+    cells = _one_for_each_row(groups, n_rows, "group")
+    cells = cells.labelled or cells
+    codes: Ints = np.unique(cells.data, return_inverse=True)[1].astype(np.int64)
+    gaps = cells.gaps()
+    codes[gaps] = codes.max() + 1 + np.arange(np.count_nonzero(gaps))
+    return codes
+
+
+def encode_time(time: Any, n_rows: int) -> Floats:
+    """Numbers in the order of the rows' times. A row with no time is the earliest, at minus infinity."""
+    cells = _one_for_each_row(time, n_rows, "time")
+    if cells.kind == "category" and not cells.ordered:
+        raise TreewiseError(
+            f"The time must be dates, numbers or ordered categories, but {name_of_column(time) or 'it'!r} "
+            "holds text, which has no order."
+        )
+    return np.where(cells.gaps(), -np.inf, cells.data.astype(np.float64))
+
+
+def name_of_column(column: Any) -> str:
+    return name if isinstance(name := getattr(column, "name", None), str) else ""
+
+
+def _one_for_each_row(column: Any, n_rows: int, what: str) -> Cells:
+    column = column.compute() if is_dask(column) else column
+    if library_of(column) not in ("pandas", "polars", "pyarrow") or len(getattr(column, "shape", ())) == 2:
+        column = as_array(column)
+        column = column[:, 0] if column.shape[1:] == (1,) else column
+    shape = getattr(column, "shape", None)
+    if (shape := (len(column),) if shape is None else shape) != (n_rows,):
+        raise TreewiseError(f"Expected one {what} for each of the {n_rows:,} rows, got the shape {shape}.")
+    return cells_of(column)
 
 
 def encode_weights(weights: Any, n_rows: int) -> Floats | None:

@@ -1,11 +1,11 @@
-"""What a column's name and values suggest: an identifier, a give-away, classes or a quantity."""
+"""What a column's name and values suggest: an identifier, a birth date, a give-away, or the task."""
 
 import re
 
 import numpy as np
 import polars as pl
 
-from treewise.arrays import Array, Ints
+from treewise.arrays import Array, Floats, Ints
 from treewise.table.schema import Task
 
 
@@ -17,15 +17,22 @@ _ID_WORDS = _words("id ids uid uuid guid identifier rowid rownum rownames unname
 _ID_ENDINGS = tuple(_words("编号 編號 序号 序號 学号 學號 工号 单号 账号 卡号 号码 编码 番号 번호 姓名 氏名"))
 # These also end the names of measurements (atomic number, heat index), so the word before them decides.
 _NUMBER_WORDS = _words("number no nr num nummer numero número n° nº # index idx key code ref")
-_RECORD_WORDS = _words(
+_PERSON_WORDS = _words(
+    "respondent participant subject patient student employee customer client member user passenger person"
+)
+_RECORD_WORDS = _PERSON_WORDS | _words(
     "row record entry case obs observation instance sample specimen serial sr sl s seq ticket invoice "
     "receipt order transaction booking policy claim loan account card passport phone mobile roll "
-    "registration reference application respondent participant subject patient student employee "
-    "customer client member user passenger person item product"
+    "registration reference application item product"
 )
 # Alone, these name a counter, but also something that is counted or measured.
 _COUNTER_WORDS = _NUMBER_WORDS | _RECORD_WORDS
 _CLASS_WORDS = _words("class label category type group cluster species digit code id 类别 分类 标签")
+# Before "id", these name a category, which new rows will have too.
+_KIND_WORDS = _words("class label category type kind status species")
+_BIRTH_DATE = re.compile(
+    r"birth|\b(dob|born|bday)\b|geburt|geboorte|naissance|nacimiento|nascimento|nascita|出生|生日|生年月日"
+)
 
 _UNNAMED = re.compile(r"column_\d+")
 
@@ -50,7 +57,7 @@ def identifier_reason(column: pl.Series) -> str | None:
     # Without a header there is no name to go by. A numbering then starts at 0 or 1, as years do not.
     if _UNNAMED.fullmatch(column.name) and not is_text:
         maybe_counter = len(column) >= 10 and column.min() in (0, 1)
-    if not (named or maybe_counter or (is_text and _rarely_repeats(column))):
+    if not (named or maybe_counter or may_name_groups(column.name) or (is_text and _rarely_repeats(column))):
         return None
     rows, values = len(column), column.drop_nulls()
     distinct = values.n_unique()
@@ -59,12 +66,54 @@ def identifier_reason(column: pl.Series) -> str | None:
     # A named identifier may come round a few times, as in each season. A store's id comes round often.
     if named and (all_differ or distinct >= max(10, rows / 4)):
         return counted
+    if group_rank(column):
+        return f"it identifies groups of rows ({distinct:,} different values in {rows:,} rows)"
     if not is_text:
         is_dense = all_differ and np.ptp(values.to_numpy()) < 1.2 * rows
         return counted if is_dense else None
     if distinct >= 10 and (all_differ or (distinct >= 20 and values.is_unique().sum() > rows / 2)):
         return counted
     return None
+
+
+def may_name_groups(name: str) -> bool:
+    words = name_words(name)
+    if _KIND_WORDS.intersection(words):
+        return False
+    return _names_an_identifier(words) or (_names_people(words) and words[1:] in ([], ["name"]))
+
+
+def _names_people(words: list[str]) -> bool:
+    return any(word.removesuffix("id") in _PERSON_WORDS for word in words)
+
+
+def group_rank(column: pl.Series) -> tuple[bool, bool, int] | None:
+    """For an identifier whose values repeat, its claim to be the group. The greatest claim wins.
+
+    People come first, then what really repeats, and then the finest division.
+    """
+    is_text = column.dtype in (pl.String, pl.Enum)
+    if not ((is_text or column.dtype.is_integer()) and may_name_groups(column.name)):
+        return None
+    words, values = name_words(column.name), column.drop_nulls()
+    distinct, is_person = values.n_unique(), _names_people(words)
+    # A dozen stores are categories that new rows will have too. A dozen patients are a sample.
+    least = 5 if is_person and "".join(words).endswith("id") else min(20, max(10, len(column) / 4))
+    if not least <= distinct <= len(values) - 0.02 * len(column):
+        return None
+    return is_person, distinct <= len(values) / 1.5, distinct
+
+
+def is_birth_date(name: str, days: Floats) -> bool:
+    """By its name, or because it spreads over decades in no order and at no regular step."""
+    if _BIRTH_DATE.search(" ".join(name_words(name))):
+        return True
+    steps = np.diff(days)
+    if np.ptp(days) < 20 * 365 or max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9:
+        return False
+    moments, counts = np.unique(days, return_counts=True)
+    gaps = np.diff(moments)
+    return not ((counts == np.median(counts)).mean() > 0.9 and (gaps <= 1.1 * np.median(gaps)).mean() > 0.75)
 
 
 def _names_an_identifier(words: list[str]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from math import log2, nan
+from numbers import Integral
 from statistics import fmean, stdev
 from time import perf_counter
 from typing import Any
@@ -20,13 +21,15 @@ from treewise.learn.dataset import Dataset
 from treewise.learn.folds import Progress, cross_validate
 from treewise.learn.parameters import PARAMETERS, Settings
 from treewise.learn.training import train
-from treewise.present.document import Block, Cell, Span, Table, aside, heading
+from treewise.present.document import Block, Cell, Span, Table, aside, heading, remark
 from treewise.present.writers import Printable
 from treewise.table.schema import Task
 from treewise.tree.predict import features_for, predict_encoded
 from treewise.words import figure, percent
+from treewise.workflow import timing
+from treewise.workflow.division import division_notes, folds_wording
 from treewise.workflow.roles import task_of
-from treewise.workflow.validate import DEFAULT_FOLDS, baseline_of, pooled, scoring_folds
+from treewise.workflow.validate import DEFAULT_FOLDS, baseline_of, pooled, scores_over, scoring_folds
 
 SCIKIT = "scikit-learn"
 ALGORITHMS = ("id3", "c45", "cart", "auto", SCIKIT)
@@ -72,6 +75,8 @@ class Comparison(Printable):
     baseline: float  # the score of always guessing the commonest training class, or the training mean
     compiled: bool  # False when the job was too small to be worth compiling Treewise's kernels
     standings: dict[str, Standing]
+    description: str  # which rows were scored
+    notes: list[str]
 
     def __getitem__(self, algorithm: str) -> Standing:
         return self.standings[algorithm]
@@ -104,7 +109,8 @@ class Comparison(Printable):
             for name, standing in self.standings.items()
         ]
         scores.append([aside("baseline"), aside(text(self.baseline)), "", "", "", ""])
-        yield [heading("Scores"), Span(f" on {self.rows:,} rows, by {self.folds}-fold cross-validation")]
+        yield from (remark(f"Note: {note}") for note in self.notes)
+        yield [heading("Scores"), Span(f" on {self.description}")]
         yield Table(["", "R²" if regression else "Accuracy", "", "Leaves", "Depth", "Fit"], scores, "<><>>>")
         yield aside("  ± is the standard deviation across folds. Fit is the time of the quickest fold.")
         yield aside(
@@ -140,6 +146,9 @@ def compare(
     cv: Any = None,
     task: Task | None = None,
     sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    keep: Sequence[str] = (),
     optimal: bool = False,
     time_limit: float | None = None,
     progress: Progress | None = None,
@@ -148,6 +157,8 @@ def compare(
     """Cross-validate id3, c45, cart, auto and scikit-learn's tree.
 
     `cv` is a count (by default 5), a splitter or explicit folds. `task` is inferred unless given.
+    Folds keep `groups` together, and go forward in `time`; each has a value for each row. A date column
+    that the default tree leans on is taken as the time, as in `train`, unless it is named in `keep`.
     `optimal` adds that algorithm. So does `time_limit`, which is its seconds for each fold.
     `parameters` go to every algorithm: `max_depth`, `max_leaf_nodes`, `min_samples_split`,
     `min_samples_leaf`, `min_weight_fraction_leaf`, `class_weight`,
@@ -164,7 +175,14 @@ def compare(
     for each in entrants.values():
         each.check()
     encoding = {"categorical": settings.categorical_features, "n_jobs": settings.n_jobs}
-    given = Dataset.of(X, y, task, sample_weight, **encoding)
+    given = Dataset.of(X, y, task, sample_weight, **encoding).divided_by(groups, time)
+    notes, is_own = [], not isinstance(cv, Integral | None)
+    if not is_own:
+        notes = division_notes(given.with_weight())
+        if timed := _time_that_matters(given, settings, [keep] if isinstance(keep, str) else keep):
+            given, notes = timed.data, [timed.note, *notes]
+    elif time is not None:
+        raise TreewiseError("Give either time or folds of your own, since each decides what is held out.")
     data = given.with_weight()
     folds = scoring_folds(given, DEFAULT_FOLDS if cv is None else cv, settings.random_state)
     budget.foresee(len(folds) * _TREES_A_FOLD * len(data) * given.table.shape[1] * log2(len(data)) / 2)
@@ -191,7 +209,21 @@ def compare(
         standings[name] = _standing(trials, _score(outcomes))
     baseline = _score(outcomes._replace(predicted=outcomes.baseline.guess))
     weighted = data.weights is not None
-    return Comparison(task, len(data), len(folds), weighted, baseline, budget.compiled, standings)
+    n_scored = len(data) if is_own else len(outcomes.actual)
+    description = f"{n_scored:,} rows, by {len(folds)}-fold cross-validation"
+    if not is_own and (data.units is not None or data.time is not None):
+        description = folds_wording(data, len(folds)).replace("{rows}", f"{n_scored:,} rows", 1)
+    return Comparison(
+        task, n_scored, len(folds), weighted, baseline, budget.compiled, standings, description, notes
+    )
+
+
+def _time_that_matters(given: Dataset, settings: Settings, keep: Sequence[str]) -> timing.Timed | None:
+    if not (dated := timing.dated(given, timing.kept_columns(given, keep))):
+        return None
+    data = given.with_weight()
+    at_random = scores_over(data, scoring_folds(given, 3, settings.random_state), settings)
+    return timing.time_that_matters(dated, settings, train(data, settings).model.tree, at_random)
 
 
 def _score(outcomes: Outcomes) -> float:

@@ -1,4 +1,4 @@
-"""Give each column its role: the target, the weight, a feature, or left out.
+"""Give each column its role: the target, the weight, the group, the time, a feature, or left out.
 
 `decide` gives the roles, and `Roles.apply` then takes the columns.
 """
@@ -14,7 +14,14 @@ from treewise.keywords import option
 from treewise.learn.dataset import Dataset
 from treewise.table.labels import target_cells
 from treewise.table.schema import Task
-from treewise.workflow.clues import counts_rows, give_aways, identifier_reason, infer_task
+from treewise.workflow.clues import (
+    counts_rows,
+    give_aways,
+    group_rank,
+    identifier_reason,
+    infer_task,
+    may_name_groups,
+)
 
 _NAMES_SHOWN = 12
 
@@ -32,11 +39,15 @@ class ColumnChoices:
     drop
         Leave this column out. May be repeated.
     keep
-        Use this column although it seems only to identify rows. May be repeated.
+        Use this column as it is, although it seems to identify rows or to date them. May be repeated.
     categorical
         Treat this column's numbers as categories, or give "all". May be repeated.
     weight
         The column that holds each row's weight.
+    group
+        Hold out rows together that share a value in this column, such as a patient's visits.
+    time
+        Score on the latest rows by this column.
     """
 
     target: str
@@ -45,6 +56,8 @@ class ColumnChoices:
     keep: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     weight: str | None = None
+    group: str | None = None
+    time: str | None = None
 
     def __post_init__(self) -> None:
         for keyword in ("drop", "keep", "categorical"):
@@ -53,7 +66,7 @@ class ColumnChoices:
             object.__setattr__(
                 self, keyword, () if given is None else tuple(map(str, given if many else [given]))
             )
-        for keyword in ("target", "weight"):
+        for keyword in ("target", "group", "time", "weight"):
             name = getattr(self, keyword)
             if not isinstance(name, str) and (name is not None or keyword == "target"):
                 raise TreewiseError(
@@ -69,11 +82,17 @@ class Roles:
     task: Task
     notes: list[str]
     left_out: dict[str, str]  # the reason for each column that the tree is not offered
+    group: str | None = None
+    time: str | None = None
 
     def apply(self, frame: pl.DataFrame) -> "Selection":
         rows, notes = rows_with_target(frame, self.target)
-        weights = None if self.weight is None else rows[self.weight]
-        return Selection(rows[self.features], rows[self.target], weights, self, notes + self.notes)
+        weights, groups, time = (
+            None if name is None else rows[name] for name in (self.weight, self.group, self.time)
+        )
+        return Selection(
+            rows[self.features], rows[self.target], weights, self, notes + self.notes, groups, time
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,15 +104,20 @@ class Selection:
     weights: pl.Series | None
     roles: Roles
     notes: list[str]
+    groups: Any = None
+    time: Any = None
 
     def dataset(self, **options: Any) -> Dataset:
-        return Dataset.of(self.X, self.y, self.roles.task, self.weights, **options)
+        return Dataset.of(self.X, self.y, self.roles.task, self.weights, **options).divided_by(
+            self.groups, self.time
+        )
 
 
 class ColumnChecks(NamedTuple):
     identifiers: dict[str, str]  # each with its reason
     counters: list[str]
     give_aways: list[str]
+    groups: dict[str, tuple[bool, bool, int]]  # identifiers that repeat, each with its `group_rank`
 
     @staticmethod
     def merged(parts: Sequence["ColumnChecks"]) -> "ColumnChecks":
@@ -101,6 +125,7 @@ class ColumnChecks(NamedTuple):
             {name: reason for part in parts for name, reason in part.identifiers.items()},
             [name for part in parts for name in part.counters],
             [name for part in parts for name in part.give_aways],
+            {name: rank for part in parts for name, rank in part.groups.items()},
         )
 
 
@@ -121,6 +146,7 @@ def examine(columns: pl.DataFrame, labels: pl.Series, kept: Collection[str], tas
         identifiers,
         [column.name for column in free if counts_rows(column)],
         give_aways(columns[usable], labels, task) if usable else [],
+        {column.name: rank for column in free if (rank := group_rank(column))},
     )
 
 
@@ -141,30 +167,56 @@ def decide(frame: pl.DataFrame, choices: ColumnChoices, remote: RemoteColumns | 
         raise TreewiseError(
             f"{min(both)!r} is given to both {option('drop')} and {option('keep')}. Choose one."
         )
+    group, time = (
+        None if name is None else find_column(name, names, purpose)
+        for name, purpose in ((choices.group, "to group rows by"), (choices.time, "to take the time from"))
+    )
+    if target in (group, time):
+        raise TreewiseError(f"{target!r} is the target, so it cannot also be the group or the time.")
     if weight is not None:
         check_weights(frame[weight], frame[target])
     rows, _ = rows_with_target(frame, target)
     task, notes = _choose_task(rows[target], choices.task)
 
     offered = [name for name in names if name not in (target, weight) and name not in dropped]
+    # Dropping a patient's id does not make their visits independent.
+    examined = [name for name in names if name in dropped and name != weight and may_name_groups(name)]
+    examined = offered + (examined if group is None else [])
     if not offered:
-        checks = ColumnChecks({}, [], [])
+        checks = ColumnChecks({}, [], [], {})
     elif remote is None:
-        checks = examine(rows[offered], rows[target], kept, task)
+        checks = examine(rows[examined], rows[target], kept, task)
     else:
-        checks = remote.examine(offered, kept, task)
+        checks = remote.examine(examined, kept, task)
+    found = None if group else max(checks.groups, key=checks.groups.__getitem__, default=None)
+    if found is not None and found != time:
+        group = found
+        remedy = (
+            "If the rows are unrelated, rename it"
+            if found in dropped
+            else f"To use it as an ordinary column, pass {option('keep', [found])}"
+        )
+        notes.append(
+            f"Left out {found!r}, and took it as the group: it identifies rows that belong together "
+            f"({checks.groups[found][-1]:,} different values in {rows.height:,} rows). Each group is "
+            f"held out whole, so the scores are for new ones. {remedy}."
+        )
     left_out, features = {}, []
     for name in names:
         if name in (target, weight):
             continue
         if name in dropped:
             left_out[name] = "dropped as asked"
+        elif name == group and name not in kept:
+            left_out[name] = "it identifies groups of rows, which are held out whole"
+        elif name == time and name in checks.identifiers:
+            left_out[name] = "it gives the order of the rows"
         elif reason := checks.identifiers.get(name):
             left_out[name] = reason
             notes.append(f"Left out {name!r}: {reason}. To use it, pass {option('keep', [name])}.")
         else:
             features.append(name)
-            if name in checks.counters:
+            if name in checks.counters and name != time:
                 notes.append(
                     f"{name!r} goes up by one in every row, and is used as a measurement. "
                     f"If it only numbers the rows, pass {option('drop', [name])}."
@@ -181,8 +233,9 @@ def decide(frame: pl.DataFrame, choices: ColumnChoices, remote: RemoteColumns | 
         f"{name!r} gives the target away: alone, it predicts {target!r} almost perfectly. "
         f"If it would not be known when predicting, pass {option('drop', [name])}."
         for name in checks.give_aways
+        if name in features
     ]
-    return Roles(target, features, weight, task, notes, left_out)
+    return Roles(target, features, weight, task, notes, left_out, group, time)
 
 
 def find_column(name: str, names: Sequence[str], purpose: str) -> str:

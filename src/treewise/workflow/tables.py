@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
+from treewise.arrays import Ints
 from treewise.errors import TreewiseError, match_name
 from treewise.files import ColumnReport, Reading, ReadOptions, read
 from treewise.files.batches import read_in_batches
@@ -94,7 +95,7 @@ class TrainingTable:
     def style(self) -> Style:
         decided = self.selection.roles
         unused = (*decided.left_out, *filter(None, [decided.weight]))
-        return replace(self.file_style, target=decided.target, unused=unused, weight=decided.weight)
+        return replace(self.file_style, target=decided.target, unused=unused, weight=decided.weight, group=decided.group, time=decided.time)
 
     def parameters(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Fields of Settings, with columns and classes named as this table names them."""
@@ -235,10 +236,17 @@ def _as_given(selection: roles.Selection, table: Any, view: pl.DataFrame) -> rol
     """The same rows and columns of the user's own table, so that the tree is the one `fit` would grow."""
     decided, position = selection.roles, {name: at for at, name in enumerate(view.columns)}
     rows = np.flatnonzero(view[decided.target].is_not_null())
-    cells = getattr(table, "iloc", table)
-    y = cells[:, position[decided.target]] if cells is not table else table[decided.target]
-    y = y.to_polars().alias(decided.target) if hasattr(y, "to_polars") else y  # from Arrow
-    X = cells[:, [position[name] for name in decided.features]]
-    if len(rows) < len(view):
-        X, y = take_rows(X, rows), take_rows(y, rows)
-    return replace(selection, X=X, y=y)
+    X = getattr(table, "iloc", table)[:, [position[name] for name in decided.features]]
+    X = X if len(rows) == len(view) else take_rows(X, rows)
+    # The view has lost the order of a column's categories, and the last digits of a long identifier.
+    y, groups, time = (
+        None if name is None else _own_column(table, position[name], name, rows)
+        for name in (decided.target, decided.group, decided.time)
+    )
+    return replace(selection, X=X, y=y, groups=groups, time=time)
+
+
+def _own_column(table: Any, position: int, name: str, rows: Ints) -> Any:
+    column = table.iloc[:, position].rename(name) if hasattr(table, "iloc") else table[name]
+    column = column.to_polars().alias(name) if hasattr(column, "to_polars") else column  # from Arrow
+    return column if len(rows) == len(column) else take_rows(column, rows)

@@ -23,10 +23,10 @@ from treewise.present.scorecard import Evaluation, scorecard
 from treewise.present.writers import Printable
 from treewise.threads import refuse_forked_polars
 from treewise.tree.modelfile import dumps
-from treewise.workflow import summary
+from treewise.workflow import summary, timing
 from treewise.workflow.roles import ColumnChoices
 from treewise.workflow.tables import Expected, Reader, name_of, path_of
-from treewise.workflow.validate import Validated, validate
+from treewise.workflow.validate import Validated, default_division, validate
 
 MODEL, PICTURE, REPORT = "model.json", "tree.svg", "report.html"
 CHARTS = {"classification": "confusion.svg", "regression": "predictions.svg"}
@@ -218,19 +218,47 @@ def train_table(
         settings.resolved(table.target.task)
         note(table.notes)
         rows = table.selection.dataset(categorical=settings.categorical_features, n_jobs=settings.n_jobs)
-        validated = validate(
-            replace(rows, validation=later_table(scoring.validation, files.sheet)),
-            settings,
-            test=later_table(scoring.test, scoring.test_sheet or files.sheet),
-            test_size=scoring.test_size,
-            cv=scoring.cv,
-            progress=partial(progress, "Growing"),
-        )
+        rows = replace(rows, validation=later_table(scoring.validation, files.sheet))
+        scoring_rows = replace(scoring, test=later_table(scoring.test, scoring.test_sheet or files.sheet))
+        validated, untimely = _validate_over_time(rows, settings, scoring_rows, columns.keep, progress)
     note(validated.notes)
-    validated = replace(validated, model=replace(validated.model, reading=table.style.as_plain()))
+    style = table.style
+    style = replace(style, time=validated.grown_on.time_name or None, unused=(*style.unused, *untimely))
+    validated = replace(validated, model=replace(validated.model, reading=style.as_plain()))
     source = Path(name_of(data)).name if path_of(data) else ""
-    left_out = table.selection.roles.left_out
+    left_out = table.selection.roles.left_out | untimely
     return Trained(validated, notes, left_out, table.describe_columns(), source, scoring.inputs(data))
+
+
+def _validate_over_time(
+    data: Dataset, settings: Settings, scoring: Scoring, keep: Sequence[str], progress: StageProgress
+) -> tuple[Validated, dict[str, str]]:
+    """Validate, and again if the tree leans on the time. Also return the columns left out for that reason."""
+    test, test_size, cv = scoring.test, scoring.test_size, scoring.cv
+    run = partial(validate, test=test, test_size=test_size, cv=cv, progress=partial(progress, "Growing"))
+    result, notes = run(data, settings), []
+    tree, ordinary = result.model.tree, timing.kept_columns(data, keep)
+    is_drawn = result.evaluation.method == "holdout" or (
+        result.evaluation.method == "cv" and isinstance(cv, Integral | None)
+    )
+    if is_drawn and (dated := timing.dated(data, ordinary)):
+        progress("Checking the latest rows", None)
+        if timed := timing.time_that_matters(dated, settings, tree, result.evaluation):
+            data, notes = timed.data, [timed.note]
+    if data.time is None or not timing.gain_from_time(data, tree):
+        return result, {}
+    progress("Checking the latest rows", None)
+    by_default = test is None and test_size is None and cv is None
+    scored_share = default_division(data.with_weight())[0] if by_default else test_size
+    left_out = timing.columns_to_leave_out(data, settings, ordinary, scored_share)
+    if notes or left_out:
+        result = run(*timing.without(data, settings, left_out))
+    notes += [
+        f"Left out {name!r}: {reason}."
+        + (name != data.time_name or not notes) * f" To use it, pass {option('keep', [name])}."
+        for name, reason in left_out.items()
+    ]
+    return replace(result, notes=notes + result.notes), left_out
 
 
 def read_later(

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from treewise.arrays import Array
+from treewise.arrays import Array, Ints
 from treewise.assess.importance import MAX_PERMUTED_ROWS, permutation_importances
-from treewise.assess.scores import Baseline, Method, Outcomes, outcomes_of
+from treewise.assess.scores import Baseline, Method, Outcomes, Scores, outcomes_of, score
 from treewise.errors import TreewiseError
 from treewise.learn.dataset import Dataset
 from treewise.learn.folds import (
@@ -30,11 +30,13 @@ from treewise.table.schema import show_value
 from treewise.tree.model import Model
 from treewise.tree.predict import features_for, predict_encoded
 from treewise.words import plural
+from treewise.workflow.division import division_notes, folds_wording, holdout_wording, unused_notes
 
 DEFAULT_TEST_SIZE = 0.2
 DEFAULT_FOLDS = 5
 # With fewer rows than this, a held-out share is too small to score on and too dear to give up.
 FEW_ROWS = 100
+FEW_GROUPS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,37 +65,53 @@ def validate(
     weightless = len(given) - len(data)
     notes = [f"Left out {plural(weightless, 'row')} of weight zero."] if weightless else []
     if test is None and test_size is None and cv is None:
-        if len(data) >= FEW_ROWS:
-            test_size = DEFAULT_TEST_SIZE
-        elif len(data) > 1:
-            cv = min(DEFAULT_FOLDS, len(data))
-            notes.append(
-                f"With only {len(data)} rows, the tree is grown on them all and scored by cross-validation."
-            )
+        test_size, cv = default_division(data)
+        if cv is not None:
+            few = f"{len(data)} rows" if len(data) < FEW_ROWS else f"{n_units(data)} groups of rows"
+            notes.append(f"With only {few}, the tree is grown on them all and scored by cross-validation.")
+    if test_size or isinstance(cv, Integral):
+        notes += division_notes(data)
     if cv is not None:
         folds = scoring_folds(given, cv, seed)
         if isinstance(cv, Integral) and len(folds) < int(cv):
-            notes.append(f"{cv} folds are more than the {len(data):,} rows, so fewer folds were used.")
-        result = _cross_validated(data, folds, settings, progress)
+            parts = f"{len(data):,} rows" if data.units is None else f"{n_units(data):,} groups of rows"
+            limit = f"the {parts}" if data.time is None else "the times allow"
+            notes.append(f"{cv} folds are more than {limit}, so fewer folds were used.")
+        rows = folds_wording(data, len(folds), is_own=not isinstance(cv, Integral))
+        result = _cross_validated(data, folds, settings, progress, rows)
     elif test is not None:
-        result = _tested(data, test, settings, progress, "test-file", "{rows} of the test file")
+        result = _tested(data, test, settings, progress, "test-file", "{rows} of the test file", test.groups)
     elif test_size:
         kept, held = map(data.take, held_out(data, test_size, seed))
+        if not len(held) and data.groups is not None:
+            raise TreewiseError("No group can be held out: each has a class that no other has.")
         if not len(held):
             raise TreewiseError(
                 f"No row can be held out: no value of {data.target.name!r} occurs twice. "
                 "Is it the right target?"
             )
-        if lone := data.target.classes and int((np.bincount(data.y) == 1).sum()):
+        if lone := data.time is None and data.target.classes and int((np.bincount(data.y) == 1).sum()):
             notes.append(
                 f"Not scored: {plural(lone, 'class', 'classes')} with only one row, which training needs."
             )
-        result = _tested(kept, held, settings, progress, "holdout", "{rows} held out from training")
+        notes += unused_notes(data, kept, held)
+        result = _tested(kept, held, settings, progress, "holdout", holdout_wording(data, held), held.units)
     else:
         model = train(data, settings, progress).model
         result = Validated(model, _score_training(model, data), None, None, [], data)
         notes.append("The scores are on the rows that the tree was grown on, so they flatter it.")
     return replace(result, notes=notes + result.notes)
+
+
+def default_division(data: Dataset) -> tuple[float | None, int | None]:
+    """The share to hold out or, for a small table, the number of folds. Neither, for a single row."""
+    if len(data) >= FEW_ROWS and (data.time is not None or n_units(data) >= FEW_GROUPS):
+        return DEFAULT_TEST_SIZE, None
+    return None, max(min(DEFAULT_FOLDS, n_units(data)), 2) if len(data) > 1 else None
+
+
+def n_units(data: Dataset) -> int:
+    return len(data) if data.units is None else int(data.units.max()) + 1
 
 
 def scoring_folds(data: Dataset, cv: Any, random_state: Any) -> list[Fold]:
@@ -110,9 +128,10 @@ def score_rows(
     method: Method,
     rows: str,
     baseline: Baseline | None = None,
+    units: Ints | None = None,
 ) -> tuple[Evaluation, list[str]]:
     """The evaluation, and notes on what the rows hold that training never saw."""
-    outcomes = outcomes_of(model, features, data.labels, data.weights, baseline)
+    outcomes = outcomes_of(model, features, data.labels, data.weights, baseline)._replace(units=units)
     evaluation = Evaluation.of(outcomes, method, rows)
     notes = unseen_notes(features, "scored rows")
     known = len(model.tree.classes)
@@ -146,7 +165,19 @@ def pooled(
     rows = np.concatenate([test for _, test in folds])
     baseline = Baseline.by_fold(baselines, [len(test) for _, test in folds])
     weights = None if data.weights is None else data.weights[rows]
-    return Outcomes(data.target, data.y[rows], np.concatenate(predictions), baseline, weights, costs)
+    units = None if data.units is None else data.units[rows]
+    return Outcomes(data.target, data.y[rows], np.concatenate(predictions), baseline, weights, costs, units)
+
+
+def scores_over(data: Dataset, folds: Sequence[Fold], settings: Settings) -> Scores:
+    """Only the scores, of a tree for each fold."""
+
+    def try_fold(rows: Dataset, test: Dataset, _: Progress) -> tuple[Array, Baseline, Array | None]:
+        tree = train(rows, settings).model.tree
+        return predict_encoded(tree, features_for(tree, test.X)), baseline_of(rows, tree.costs), tree.costs
+
+    predictions, baselines, costs = zip(*cross_validate(data, folds, try_fold), strict=True)
+    return score(pooled(data, folds, predictions, baselines, costs[0]), "cv", "")
 
 
 def _score_training(model: Model, data: Dataset) -> Evaluation:
@@ -157,11 +188,19 @@ def _score_training(model: Model, data: Dataset) -> Evaluation:
 
 
 def _tested(
-    data: Dataset, test: Dataset, settings: Settings, progress: Progress | None, method: Method, rows: str
+    data: Dataset,
+    test: Dataset,
+    settings: Settings,
+    progress: Progress | None,
+    method: Method,
+    rows: str,
+    units: Ints | None,
 ) -> Validated:
     model = train(data, settings, progress).model
     features = features_for(model.tree, test.X)
-    evaluation, notes = score_rows(model, test, features, method, rows, baseline_of(data, model.tree.costs))
+    evaluation, notes = score_rows(
+        model, test, features, method, rows, baseline_of(data, model.tree.costs), units
+    )
     permutation = permutation_importances(
         model, features, test.labels, sample_weight=test.weights, random_state=settings.random_state
     )
@@ -172,7 +211,7 @@ def _tested(
 
 
 def _cross_validated(
-    data: Dataset, folds: Sequence[Fold], settings: Settings, progress: Progress | None
+    data: Dataset, folds: Sequence[Fold], settings: Settings, progress: Progress | None, rows: str
 ) -> Validated:
     first = 1 / (len(folds) + 1)
     model = train(data, settings, part_of(progress, 0, first)).model
@@ -193,11 +232,7 @@ def _cross_validated(
 
     results = cross_validate(data, folds, try_fold, part_of(progress, first, 1))
     predictions, baselines, losses = zip(*results, strict=True)
-    evaluation = Evaluation.of(
-        pooled(data, folds, predictions, baselines, model.tree.costs),
-        "cv",
-        f"{{rows}}, each held out once in {len(folds)}-fold cross-validation",
-    )
+    evaluation = Evaluation.of(pooled(data, folds, predictions, baselines, model.tree.costs), "cv", rows)
     permutation = dict(zip(model.tree.schema.names, np.average(losses, 0, sizes).tolist(), strict=True))
     return Validated(
         model, evaluation, _score_training(model, data), permutation if min(sizes) > 1 else None, [], data

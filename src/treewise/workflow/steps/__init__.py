@@ -30,6 +30,8 @@ def steps(
     depth: int | None = None,
     task: Task | None = None,
     sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
     X_val: Any = None,
     y_val: Any = None,
     sample_weight_val: Any = None,
@@ -41,6 +43,7 @@ def steps(
     `columns` (names or positions) are the only ones the tree may use; a tie goes to the first.
     `node` shows that node alone. `depth` shows that many levels below it, or below the root; by default,
     as many as stay readable. `task` is inferred unless given. `parameters` are the estimators'.
+    Pruning keeps `groups` together, and goes forward in `time`.
     """
     for name in parameters.keys() - _PARAMETERS:
         raise TreewiseError(f"steps has no parameter {name!r}.{suggestion(name, [*_PARAMETERS, 'columns'])}")
@@ -69,7 +72,7 @@ def steps(
     if validation and columns is not None and not features.schema.named:
         raise TreewiseError("With validation rows, choose columns by name, or take them out of both tables.")
     data = training_set(features, y, settings, task_of(y, task), sample_weight, validation)
-    collector = Collector(data, settings, progress)
+    collector = Collector(data.divided_by(groups, time), settings, progress)
     return Worksheet(collector.figures(node, depth), collector.outcome.model.tree)
 
 

@@ -1,0 +1,216 @@
+"""Find out whether a tree's score depends on knowing the future, and which columns hold up on later rows.
+
+Rows held out at random have neighbours in time among the training rows, and a tree that splits on the date
+can look them up. New rows come later than them all. A *tracker* is a column that says little more than
+when a row happened, such as a running total or a batch label.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from math import hypot, isnan
+from typing import NamedTuple
+
+import numpy as np
+
+from treewise.arrays import Array, Floats, Ints
+from treewise.assess.importance import gain_importances
+from treewise.assess.scores import Scores
+from treewise.engine.source import RemoteTable
+from treewise.errors import match_name
+from treewise.keywords import option
+from treewise.learn.dataset import Dataset
+from treewise.learn.folds import Fold, folds_of, held_out
+from treewise.learn.parameters import Settings
+from treewise.learn.steering import by_name
+from treewise.table.encode import categorical_positions
+from treewise.tree.nodes import Tree
+from treewise.words import figure, percent
+from treewise.workflow.clues import is_birth_date
+from treewise.workflow.validate import default_division, scores_over
+
+# A tree leans on a date that, with its trackers, makes this share of the gain.
+_LEAST_GAIN = 0.05
+# A smaller drop in the score is not worth giving up the latest rows for, however sure it is.
+_LEAST_DROP = 0.02
+# A date that more rows lack than this is not the time of the row, but of something that may follow.
+_MOST_GAPS = 0.1
+_TRACKER_CORRELATION = 0.9
+_SAMPLED_ROWS = 2_000
+_LEAST_ROWS = 30
+
+
+class Timed(NamedTuple):
+    data: Dataset  # with a date column as its time
+    note: str
+
+
+def kept_columns(data: Dataset, keep: Sequence[str]) -> set[str]:
+    """The columns that the user vouches for, as the table names them."""
+    return {name for typed in keep if (name := match_name(typed, data.source.schema.names))}
+
+
+def dated(data: Dataset, ordinary: Collection[str]) -> list[Dataset]:
+    """The rows with each column that could be their time as that. None of `ordinary` can."""
+    source, found = data.source, []
+    if data.time is not None or len(data) < _LEAST_ROWS:
+        return []
+    for feature, column in enumerate(source.schema.columns):
+        if column.kind not in ("date", "datetime") or column.name in ordinary:
+            continue
+        time = source.each_column(_as_time, {feature: (data.rows,)})[feature]
+        known = time[np.isfinite(time)]
+        days = known if column.kind == "date" else known / 86_400e6
+        if (
+            len(known) >= (1 - _MOST_GAPS) * len(time)
+            and np.ptp(known)
+            and not is_birth_date(column.name, days)
+        ):
+            found.append(replace(data, time=time, time_name=column.name))
+    return found
+
+
+def _as_time(values: Array, rows: Ints | None) -> Floats:
+    return np.nan_to_num((values if rows is None else values[rows]).astype(np.float64), nan=-np.inf)
+
+
+def time_that_matters(
+    candidates: Sequence[Dataset], settings: Settings, tree: Tree, at_random: Scores
+) -> Timed | None:
+    """The candidate that the tree leans on most, if such a tree does clearly worse on its latest rows."""
+    gains = dict(zip(tree.schema.names, gain_importances(tree), strict=True))
+
+    def leaning(data: Dataset) -> float:
+        # Where the tree tests only a tracker, such as age for a date of joining, the file's order
+        # is the only sign that the date is the time of the row.
+        assert data.time is not None
+        if not (gains[data.time_name] or (data.time[1:] >= data.time[:-1]).all()):
+            return 0.0
+        return gain_from_time(data, tree)
+
+    share, given = max(((leaning(data), data) for data in candidates), key=lambda pair: pair[0])
+    if share < _LEAST_GAIN:
+        return None
+    data, seed = given.with_weight(), settings.random_state
+    test_size, cv = default_division(data)
+    folds = [held_out(data, test_size, seed)] if test_size else folds_of(data, cv, seed)
+    on_latest = scores_over(replace(data, time=None), folds, settings)
+    if not (drop := _clear_drop(at_random, on_latest)):
+        return None
+    return Timed(
+        given,
+        f"Took {given.time_name!r} as the time, and scored on the latest rows, as new rows come later. "
+        f"A tree that leans on it has {drop}. "
+        f"If new rows will have dates like these, pass {option('keep', [given.time_name])}.",
+    )
+
+
+def gain_from_time(data: Dataset, tree: Tree) -> float:
+    """The share of the tree's gain that comes from the time and its trackers."""
+    gains = dict(zip(tree.schema.names, gain_importances(tree), strict=True))
+    return float(sum(gains[name] for name in trackers(data)))
+
+
+def _clear_drop(at_random: Scores, on_latest: Scores) -> str | None:
+    """The drop in words, if it is more than the luck of the two sets of rows."""
+    high, low = at_random.score, on_latest.score
+    reaches = high - at_random.interval[0], on_latest.interval[1] - low
+    luck = hypot(*(0.0 if isnan(reach) else reach for reach in reaches))
+    if not high - low > max(luck, _LEAST_DROP):
+        return None
+    name, show = ("R²", lambda r2: figure(r2, 1)) if at_random.task == "regression" else ("accuracy", percent)
+    return f"{name} {show(high)} on rows held out at random, but {show(low)} on the latest"
+
+
+def trackers(data: Dataset) -> list[str]:
+    """The columns that follow the time closely, itself included."""
+    assert data.time is not None
+    schema, known = data.source.schema, np.flatnonzero(np.isfinite(data.time))
+    sample = np.random.RandomState(0).permutation(known)[:_SAMPLED_ROWS]
+    rows, ranks = data.positions[sample], _ranks(data.time[sample])
+    asked = {feature: (rows, ranks, column.is_category) for feature, column in enumerate(schema.columns)}
+    found = data.source.each_column(_correlation, asked)
+    return [name for at, name in enumerate(schema.names) if found[at] >= _TRACKER_CORRELATION]
+
+
+def _ranks(values: Array) -> Floats:
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(counts) - counts / 2)[position]
+    return ranks
+
+
+def _correlation(values: Array, rows: Ints, time_ranks: Floats, is_category: bool) -> float:
+    """The size of Spearman's correlation. A category stands for the mean time of its other rows."""
+    values = values[rows]
+    known = ~np.isnan(values)
+    values, time_ranks = values[known], time_ranks[known]
+    if len(values) < len(rows) / 2 or not (len(values) and np.ptp(values) and np.ptp(time_ranks)):
+        return 0.0
+    if not is_category:
+        return abs(float(np.corrcoef(_ranks(values), time_ranks)[0, 1]))
+    codes = values.astype(np.intp)
+    others, overall = np.bincount(codes)[codes] - 1, np.full(len(codes), time_ranks.mean())
+    means = np.divide(np.bincount(codes, time_ranks)[codes] - time_ranks, others, overall, where=others > 0)
+    return float(np.corrcoef(means, time_ranks)[0, 1]) if np.ptp(means) else 0.0
+
+
+def columns_to_leave_out(
+    data: Dataset, settings: Settings, ordinary: Collection[str], test_size: float | None
+) -> dict[str, str]:
+    """The time, or all its trackers, where forward folds do no worse without them; each with its reason.
+
+    The latest `test_size` of the rows are to be scored, so they have no say.
+    """
+    schema, data = data.source.schema, data.with_weight()
+    steered = _steered(by_name(settings, schema, data.target.name))
+    if test_size:
+        data = data.take(held_out(data, test_size, settings.random_state)[0])
+    if len(data) < _LEAST_ROWS:
+        return {}
+    free = [name for name in trackers(data) if name not in ordinary and not match_name(name, steered)]
+    # From the most columns left out to the fewest, so that a tie leaves them out.
+    choices = dict.fromkeys([tuple(free), tuple(name for name in free if name == data.time_name), ()])
+    tried = [names for names in choices if len(names) < len(schema.columns)]
+    if len(tried) == 1:
+        return {}
+    folds: list[Fold] = folds_of(data, 3, settings.random_state)
+
+    def error(names: Sequence[str]) -> float:
+        rows, own_settings = without(data, settings, names)
+        return _error(scores_over(rows, folds, own_settings))
+
+    return {
+        name: ("it" if name == data.time_name else f"it only tracks {data.time_name!r}, and")
+        + " does not help to predict later rows"
+        for name in min(tried, key=error)
+    }
+
+
+def _error(scores: Scores) -> float:
+    if scores.task == "regression":
+        return scores.rmse
+    return 1 - scores.accuracy if isnan(scores.cost) else scores.cost
+
+
+def _steered(settings: Settings) -> list[str]:
+    """The columns that the settings name."""
+    values = (getattr(settings, each.name) for each in settings.changed if each.group == "Steering")
+    return [str(name) for value in values if isinstance(value, list | tuple | dict) for name in value]
+
+
+def without(data: Dataset, settings: Settings, names: Collection[str]) -> tuple[Dataset, Settings]:
+    """The same rows and settings, for a table that lacks these columns."""
+    if not names:
+        return data, settings
+    offered, table = data.source.schema.names, data.table
+    kept = [at for at, name in enumerate(offered) if name not in names]
+    X = (
+        table.select([offered[at] for at in kept])
+        if isinstance(table, RemoteTable)
+        else getattr(table, "iloc", table)[:, kept]
+    )
+    chosen = categorical_positions(settings.categorical_features, offered)
+    categorical = [offered[at] for at in kept if at in chosen] or None
+    narrow = Dataset.of(
+        X, data.table_labels, data.target.task, categorical=categorical, n_jobs=settings.n_jobs
+    )
+    return replace(data, table=X, encoded=narrow.encoded), replace(settings, categorical_features=categorical)
