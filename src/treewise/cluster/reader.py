@@ -77,6 +77,8 @@ class ClusterReader(Reader):
         )
         table = ClusterReading(self.pool, path, intent)
         labels = table.labels(*expected.labels(table.names, path))
+        if group := expected.group_among(table.names):
+            labels = labels.with_columns(table.fetch(group))
         present = [name for name in expected.schema.names if name in table.names]
         table.load(present)
         rows, notes = expected.labelled(labels, path)

@@ -112,8 +112,10 @@ def _one_size_is_too_common(sizes: Ints, n_single: int) -> bool:
     seen = np.bincount(np.minimum(sizes, 7), minlength=8)
     seen[1] = n_single
     k = np.arange(2, 6)
-    bound = np.sqrt((seen[k - 1] + 1.0) * (seen[k + 1] + 1.0) * (k + 1) / k)
-    return bool((seen[k] >= np.maximum(3 * bound, _LEAST_DIFFERENT_ROWS)).any())
+    # A count of none may well have been expected to be three.
+    bound = np.sqrt((seen[k - 1] + 3.0) * (seen[k + 1] + 3.0) * (k + 1) / k)
+    is_many = k * seen[k] >= _LARGEST_SHARE * (n_single + sizes.sum())
+    return bool((is_many & (seen[k] >= np.maximum(2.5 * bound, _LEAST_DIFFERENT_ROWS))).any())
 
 
 def _are_isolated(source: Source, probes: Ints, references: Ints, n_rows: int) -> bool:

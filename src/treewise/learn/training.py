@@ -14,6 +14,7 @@ from treewise.learn.dataset import Dataset
 from treewise.learn.folds import Progress, folds_with_weight
 from treewise.learn.learner import Job, Learner, Outcome
 from treewise.learn.parameters import Settings
+from treewise.learn.prune.past import without_past
 from treewise.learn.refit import with_gaps_seen
 from treewise.table import conform
 from treewise.table.labels import find_positive
@@ -63,6 +64,13 @@ def train(
 ) -> Outcome:
     job, unit = job_for(data, settings, progress, show_working)
     outcome = LEARNERS[settings.algorithm](job)
+    if (
+        job.data.time is not None
+        and settings.algorithm == "auto"
+        and settings.prune is None
+        and not show_working
+    ):
+        outcome = _for_later_rows(outcome, job.data.time_name)
     steering.check_first_split(outcome.model.tree, job.settings)
     tree = with_gaps_seen(outcome.model.tree, job.data)
     tree = tree if unit == 1 else reweighted(tree, unit)
@@ -71,6 +79,12 @@ def train(
     return replace(
         outcome, model=replace(outcome.model, tree=tree, settings=job.given.as_plain(), proof=proof)
     )
+
+
+def _for_later_rows(outcome: Outcome, time_name: str) -> Outcome:
+    tree = without_past(outcome.model.tree, time_name)
+    # The curve counts the leaves that were cut.
+    return outcome if tree is outcome.model.tree else Outcome(replace(outcome.model, tree=tree, curve=None))
 
 
 def job_for(

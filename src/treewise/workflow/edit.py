@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from treewise.assess.scores import Method
+from treewise.errors import match_name
 from treewise.files import ReadOptions, read
 from treewise.files.style import Style
 from treewise.learn.candidates import BestSplit
@@ -21,6 +22,7 @@ from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for
 from treewise.words import amount, figure, percent, plural
+from treewise.workflow.division import holdout_wording
 from treewise.workflow.tables import Expected, Reader, name_of
 from treewise.workflow.train import read_later
 from treewise.workflow.validate import DEFAULT_TEST_SIZE, score_rows
@@ -86,7 +88,7 @@ def open_editing(
     for kept, held in () if all_rows else _likely_holdouts(data, round(tree.rows[0]), settings.random_state):
         if editing is None and (editor := Editor(model, kept, settings)).has_training_rows:
             used = f"the {plural(len(kept), 'row')} of {name} that the tree was grown on"
-            editing = Editing(model, editor, used, held, "holdout", "{rows} held out from training", notes)
+            editing = Editing(model, editor, used, held, "holdout", holdout_wording(data, held), notes)
     if editing is None:
         editor, used = Editor(model, data, settings), f"all {plural(len(data), 'row')} of {name}"
         editing = Editing(model, editor, used, data, "training", f"the {{rows}} of {name}", notes)
@@ -130,7 +132,8 @@ def _read(
         frame = frame.with_columns(column for column in renamed if column.name in unknown)
     rows, notes = expected.labelled(frame, name_of(source))
     offered = [column for column in tree.schema.columns if column.name in names]
-    rows = replace(rows, X=rows.X[[column.name for column in offered]])
+    time = rows.X[name] if style.time and (name := match_name(style.time, names)) else None
+    rows = replace(rows, X=rows.X[[column.name for column in offered]], time=time)
     data = rows.dataset(categorical=[column.name for column in offered if column.is_category])
     return rows_for(tree, data), later.notes + notes, dict(fresh.style.units)
 

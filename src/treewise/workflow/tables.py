@@ -63,12 +63,17 @@ class Expected:
             return target, None
         return target, roles.find_column(self.weight, names, f"to take weights from in {source}")
 
+    def group_among(self, names: Sequence[str]) -> str | None:
+        """The column of groups, if training had one and this table has it too. Intervals allow for it."""
+        return self.style.group and match_name(self.style.group, names)
+
     def labelled(self, frame: pl.DataFrame, source: str) -> tuple[roles.Selection, list[str]]:
         """The rows whose true values are known, and notes on them."""
         target, weight = self.labels(frame.columns, source)
         if weight is not None:
             roles.check_weights(frame[weight], frame[target])
-        rows = roles.Roles(target, frame.columns, weight, self.target.task, [], {}).apply(frame)
+        group = self.group_among(frame.columns)
+        rows = roles.Roles(target, frame.columns, weight, self.target.task, [], {}, group).apply(frame)
         unweighted = self.weight is not None and weight is None
         return rows, rows.notes + unweighted * [
             f"There is no column {self.weight!r}, so each row counts once."
@@ -95,7 +100,14 @@ class TrainingTable:
     def style(self) -> Style:
         decided = self.selection.roles
         unused = (*decided.left_out, *filter(None, [decided.weight]))
-        return replace(self.file_style, target=decided.target, unused=unused, weight=decided.weight, group=decided.group, time=decided.time)
+        return replace(
+            self.file_style,
+            target=decided.target,
+            unused=unused,
+            weight=decided.weight,
+            group=decided.group,
+            time=decided.time,
+        )
 
     def parameters(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Fields of Settings, with columns and classes named as this table names them."""

@@ -19,7 +19,7 @@ from treewise.engine.source import RemoteTable
 from treewise.errors import match_name
 from treewise.keywords import option
 from treewise.learn.dataset import Dataset
-from treewise.learn.folds import Fold, folds_of, held_out
+from treewise.learn.folds import folds_of, held_out
 from treewise.learn.parameters import Settings
 from treewise.learn.steering import by_name
 from treewise.table.encode import categorical_positions
@@ -37,6 +37,9 @@ _MOST_GAPS = 0.1
 _TRACKER_CORRELATION = 0.9
 _SAMPLED_ROWS = 2_000
 _LEAST_ROWS = 30
+_FOLDS = 3
+# To be kept, a tracker must lower the error overall, and raise it by no more than this factor in any fold.
+_MOST_HARM = 1.2
 
 
 class Timed(NamedTuple):
@@ -156,7 +159,7 @@ def _correlation(values: Array, rows: Ints, time_ranks: Floats, is_category: boo
 def columns_to_leave_out(
     data: Dataset, settings: Settings, ordinary: Collection[str], test_size: float | None
 ) -> dict[str, str]:
-    """The time, or all its trackers, where forward folds do no worse without them; each with its reason.
+    """The time, or all its trackers, unless they hold up in forward folds; each with its reason.
 
     The latest `test_size` of the rows are to be scored, so they have no say.
     """
@@ -172,16 +175,21 @@ def columns_to_leave_out(
     tried = [names for names in choices if len(names) < len(schema.columns)]
     if len(tried) == 1:
         return {}
-    folds: list[Fold] = folds_of(data, 3, settings.random_state)
+    folds = folds_of(data, _FOLDS, settings.random_state)
 
-    def error(names: Sequence[str]) -> float:
+    def errors(names: Sequence[str]) -> Floats:
         rows, own_settings = without(data, settings, names)
-        return _error(scores_over(rows, folds, own_settings))
+        return np.array([_error(scores_over(rows, [fold], own_settings)) for fold in folds])
 
+    chosen, least = tried[0], errors(tried[0])
+    for names in tried[1:]:
+        # A trend helps in every period. A level that wanders helps in one and misleads in the next.
+        if (found := errors(names)).mean() < least.mean() and (found <= _MOST_HARM * least).all():
+            chosen, least = names, found
     return {
         name: ("it" if name == data.time_name else f"it only tracks {data.time_name!r}, and")
-        + " does not help to predict later rows"
-        for name in min(tried, key=error)
+        + " is no steady guide to later rows"
+        for name in chosen
     }
 
 
@@ -213,4 +221,6 @@ def without(data: Dataset, settings: Settings, names: Collection[str]) -> tuple[
     narrow = Dataset.of(
         X, data.table_labels, data.target.task, categorical=categorical, n_jobs=settings.n_jobs
     )
-    return replace(data, table=X, encoded=narrow.encoded), replace(settings, categorical_features=categorical)
+    return replace(data, table=X, encoded=narrow.encoded, table_copies=narrow.table_copies), replace(
+        settings, categorical_features=categorical
+    )

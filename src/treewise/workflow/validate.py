@@ -80,7 +80,7 @@ def validate(
         rows = folds_wording(data, len(folds), is_own=not isinstance(cv, Integral))
         result = _cross_validated(data, folds, settings, progress, rows)
     elif test is not None:
-        result = _tested(data, test, settings, progress, "test-file", "{rows} of the test file", test.groups)
+        result = _tested(data, test, settings, progress, "test-file", "{rows} of the test file")
     elif test_size:
         kept, held = map(data.take, held_out(data, test_size, seed))
         if not len(held) and data.groups is not None:
@@ -131,7 +131,8 @@ def score_rows(
     units: Ints | None = None,
 ) -> tuple[Evaluation, list[str]]:
     """The evaluation, and notes on what the rows hold that training never saw."""
-    outcomes = outcomes_of(model, features, data.labels, data.weights, baseline)._replace(units=units)
+    outcomes = outcomes_of(model, features, data.labels, data.weights, baseline)
+    outcomes = outcomes._replace(units=data.groups if units is None else units)
     evaluation = Evaluation.of(outcomes, method, rows)
     notes = unseen_notes(features, "scored rows")
     known = len(model.tree.classes)
@@ -194,7 +195,7 @@ def _tested(
     progress: Progress | None,
     method: Method,
     rows: str,
-    units: Ints | None,
+    units: Ints | None = None,
 ) -> Validated:
     model = train(data, settings, progress).model
     features = features_for(model.tree, test.X)
