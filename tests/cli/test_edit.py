@@ -35,6 +35,21 @@ def test_the_training_file_is_divided_as_train_divided_it(cli, model, penguins):
     assert "[0] Species → " in cli("edit", "c.json", penguins, "--node", 0, "--collapse").out
 
 
+@pytest.mark.parametrize("options", ["", "--time week", "--time week --drop week", "--group shop"])
+def test_groups_and_time_are_divided_as_train_divided_them(cli, table, options):
+    rows = [[n // 3, n // 5, n * 7 % 61, n * 13 % 17, "ab"[n * 13 % 17 > 8]] for n in range(600)]
+    path = table("orders.csv", ["customer_id", "week", "shop", "x", "y"], rows)
+    scores = next(
+        line
+        for line in cli("train", path, "--target", "y", *options.split()).out.splitlines()
+        if "Scores" in line
+    )
+    assert (
+        "groups by" in scores
+        and scores in cli("edit", "treewise-out/model.json", path, "--node", 0, "--collapse").out
+    )
+
+
 def test_untested_columns_are_learned_again_with_their_order(cli, shop):
     listed = cli("edit", *shop, "--node", 0, "--list")
     assert all(name in listed.out for name in ("age", "size", "visits", "that the tree was grown on"))

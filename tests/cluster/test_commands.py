@@ -57,6 +57,31 @@ def test_train(cli, far, files, options, monkeypatch):
         assert Path("treewise-out", name).read_text() == text, name
 
 
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ("--drop day --drop visit_no --keep patient_id", "with their copies"),
+        ("--drop day", "groups by 'patient_id'"),
+        ("--drop day --group ward --test t.parquet", "test file"),
+        ("--keep patient_id --drop visit_no", "latest"),
+        ("--time day --drop day --cv 2", "forward folds of whole groups"),
+    ],
+)
+def test_copies_groups_and_time(cli, far, options, told):
+    n = pl.int_range(400)
+    pl.select(
+        patient_id=(n // 4 * 37) % 100,
+        visit_no=n % 4,
+        day=(n // 2).cast(pl.Date),
+        x=(n // 2 * 1.0).sin(),
+        y=((n // 2) / 9).sin() * 3 + (n // 2 * 1.0).sin(),
+    ).with_columns(ward=pl.col("patient_id") % 60).write_parquet("t.parquet")
+    command = ["train", "t.parquet", "--target", "y", *options.split(), "--json"]
+    local = cli(*command)
+    assert told in json.loads(local[0])["evaluation"]["description"]
+    assert cli(*command, *far) == local
+
+
 def test_predict_and_evaluate(cli, far, files):
     first = files.replace("*", "part-1")
     cli("train", first, "--target", "y", "--algorithm", "id3", "--drop", "amount", "--drop", "price")

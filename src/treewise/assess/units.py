@@ -5,12 +5,12 @@ Rows of one unit tend to be right or wrong together, so it is the units that cou
 
 import numpy as np
 
-from treewise.arrays import Floats, Ints
+from treewise.arrays import Array, Floats, Ints
 
 Z = 1.959963984540054  # 95% of a normal distribution lies within this many standard deviations
 
 
-def unit_sums(values: Floats, units: Ints | None) -> Floats:
+def unit_sums(values: Floats, units: Ints | None) -> Array:
     """The sum over each unit that has rows."""
     return values if units is None else np.bincount(units, values)[np.bincount(units) > 0]
 

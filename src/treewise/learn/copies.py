@@ -35,60 +35,48 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 def find_copies(source: Source, y: Array, has_classes: bool) -> Ints | None:
     """For each row, the position of the first row that it is a copy of, or its own. None without copies."""
     n_rows = len(y)
-    rows, hashes = _repeated_rows(source, n_rows)
-    if not len(rows):
+    hashes, repeats, sizes = _hash_rows(source, n_rows)
+    n_single = n_rows - int(sizes.sum())
+    unusual = repeats[sizes <= _LARGEST_SHARE * n_rows]
+    if not len(unusual) or n_single + len(sizes) < _LEAST_DIFFERENT_ROWS:
         return None
-    _, start, repeat, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
-    n_single = n_rows - len(rows)
-    if n_single + len(sizes) < _LEAST_DIFFERENT_ROWS:
+    if not (_one_size_is_too_common(sizes, n_single) or _are_isolated(source, hashes, unusual)):
         return None
-    unusual = sizes <= _LARGEST_SHARE * n_rows
-    original = np.arange(n_rows)
-    original[rows] = np.where(unusual[repeat], rows[start][repeat], rows)
+    _, first, position, counts = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    is_usual = (counts > _LARGEST_SHARE * n_rows)[position]
+    original: Ints = np.where(is_usual, np.arange(n_rows), first[position])
     is_copy = original != np.arange(n_rows)
     classes = y if has_classes else np.zeros(n_rows, np.intp)
     if not (np.bincount(classes, is_copy) > _LEAST_SHARE * np.bincount(classes)).any():
         return None
-    counts = np.bincount(y) if has_classes else np.unique(y, return_counts=True)[1]
-    by_chance = 1 - np.square(counts / n_rows).sum()
-    if (y != y[original])[is_copy].mean() > _MOST_DISAGREEMENT * by_chance:
-        return None
-    if _one_size_is_too_common(sizes, n_single):
-        return original
-    is_first = np.ones(n_rows, bool)
-    is_first[rows] = False
-    is_first[rows[start]] = True
-    probes = _spread(np.sort(rows[start][unusual]), _PROBES)
-    references = _spread(np.flatnonzero(is_first), _REFERENCES)
-    return original if _are_isolated(source, probes, references, n_rows) else None
+    by_chance = 1 - np.square(np.unique(y, return_counts=True)[1] / n_rows).sum()
+    return original if (y != y[original])[is_copy].mean() <= _MOST_DISAGREEMENT * by_chance else None
 
 
-def _repeated_rows(source: Source, n_rows: int) -> tuple[Ints, Array]:
-    """The rows that equal another, and their hashes. A row drops out once its first columns are unique."""
-    rows, hashes = np.arange(n_rows), np.zeros(n_rows, np.uint64)
-    done, n_columns = 0, len(source.schema.columns)
-    while done < n_columns and len(rows):
+def _hash_rows(source: Source, n_rows: int) -> tuple[Array, Array, Ints]:
+    """Each row's hash, then the hash and the size of each repeat.
+
+    A row whose first columns are unique needs no more of them, so measurements cost a column or two.
+    """
+    every_hash = np.zeros(n_rows, np.uint64)
+    rows, hashes, done, n_columns = None, every_hash, 0, len(source.schema.columns)
+    while True:
         features = range(done, min(3 * done + 1, n_columns))
-        for bits in _columns(source, features, None if len(rows) == n_rows else rows, len(rows)):
+        for bits in _columns(source, features, rows, len(hashes)):
             hashes ^= bits
             hashes ^= hashes >> np.uint64(32)
             hashes *= _ODD
-            hashes ^= hashes >> np.uint64(29)
-        done = features.stop
-        ordered = np.sort(hashes)
-        n_equal = np.count_nonzero(ordered[1:] == ordered[:-1])
+        if rows is not None:
+            every_hash[rows] = hashes
+        done, ordered = features.stop, np.sort(hashes)
+        same = np.concatenate([[False], ordered[1:] == ordered[:-1], [False]])
+        if done == n_columns or not same.any():
+            starts, ends = np.flatnonzero(same[1:] != same[:-1]).reshape(-1, 2).T
+            return every_hash, ordered[starts], ends - starts + 1
         # Finding which rows are unique takes a slower sort, which pays only when most of them are.
-        if n_equal < len(rows) / 4 or done == n_columns:
-            repeated = _occurs_twice(hashes, ordered) if n_equal else slice(0)
-            rows, hashes = rows[repeated], hashes[repeated]
-    return rows, hashes
-
-
-def _occurs_twice(hashes: Array, ordered: Array) -> Array:
-    same = np.concatenate([[False], ordered[1:] == ordered[:-1], [False]])
-    repeated = np.empty(len(hashes), bool)
-    repeated[np.argsort(hashes)] = same[1:] | same[:-1]
-    return repeated
+        if np.count_nonzero(same) < len(hashes) / 4:
+            repeated = np.sort(np.argsort(hashes)[same[1:] | same[:-1]])
+            rows, hashes = repeated if rows is None else rows[repeated], hashes[repeated]
 
 
 def _columns(source: Source, features: range, rows: Ints | None, n_rows: int) -> Iterator[Array]:
@@ -118,24 +106,27 @@ def _one_size_is_too_common(sizes: Ints, n_single: int) -> bool:
     return bool((is_many & (seen[k] >= np.maximum(2.5 * bound, _LEAST_DIFFERENT_ROWS))).any())
 
 
-def _are_isolated(source: Source, probes: Ints, references: Ints, n_rows: int) -> bool:
-    """Whether most probes are so far from every other row that chance would not have hit them twice.
+def _are_isolated(source: Source, hashes: Array, repeats: Array) -> bool:
+    """Whether most repeats are so far from every other row that chance would not have hit them twice.
 
-    The distance to a row is the surprise, -log(share), of the probe's values that the row lacks.
+    The distance to a row is the surprise, -log(share), of the repeat's values that the row lacks.
     """
-    rows = np.union1d(probes, references)
-    at = rows.searchsorted(probes)
+    probes = _spread(repeats, _PROBES)
+    references = _spread(np.arange(len(hashes)), _REFERENCES)
+    rows = np.concatenate([[np.argmax(hashes == probe) for probe in probes], references])
+    different, first = np.unique(hashes[rows], return_index=True)
+    rows, at = rows[first], different.searchsorted(probes)
     distance = np.zeros((len(probes), len(rows)), np.float32)
     for bits in _columns(source, range(len(source.schema.columns)), rows, len(rows)):
         differs = bits[at, None] != bits
         shares = 1 - np.count_nonzero(differs, axis=1) / len(rows)
         distance -= differs * np.log(shares, dtype=np.float32)[:, None]
     distance[np.arange(len(probes)), at] = np.inf
-    return bool(np.median(distance.min(axis=1)) > np.log(20 * min(n_rows, _REFERENCES)))
+    return bool(np.median(distance.min(axis=1)) > np.log(20 * len(references)))
 
 
-def _spread(rows: Ints, most: int) -> Ints:
-    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
+def _spread(items: Array, most: int) -> Array:
+    return items if len(items) <= most else items[np.arange(most) * len(items) // most]
 
 
 def joined(groups: Ints, copies: Ints) -> Ints:

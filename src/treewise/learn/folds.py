@@ -52,15 +52,14 @@ def folds_of(data: Dataset, cv: Any, random_state: Any, repeats: int = 1) -> lis
         groups = () if data.groups is None else (data.groups,)
         is_splitter = hasattr(cv, "get_n_splits")
         return _checked(cv.split(np.zeros((len(data), 1)), data.y, *groups) if is_splitter else cv, len(data))
+    if min(int(cv), len(data)) < 2:
+        raise TreewiseError("Cross-validation needs at least 2 folds and 2 rows.")
     random, task, units = _generator(random_state), data.target.task, _divisible_units(data)
     starts = 1 - FORWARD_SHARE * np.arange(int(cv), 0, -1) / int(cv)
     if data.time is not None and (folds := _forward(data.time, units, starts, random)):
         return folds
     labels, sizes = (data.y, None) if units is None else (_unit_classes(data, units), np.bincount(units))
-    count = min(int(cv), len(labels))
-    if count < 2:
-        raise TreewiseError("Cross-validation needs at least 2 folds and 2 rows.")
-    folds = []
+    count, folds = min(int(cv), len(labels)), []
     for _ in range(repeats):
         fold_of = np.empty(len(labels), np.int32)
         fold_of[_shuffled_by_class(labels, task, random, sizes)] = np.arange(len(labels)) % count

@@ -68,12 +68,11 @@ def _numbers(cells: Cells, name: str) -> Floats:
 
 
 def encode_groups(groups: Any, n_rows: int) -> Ints:
-    """A code for each row's group. A row with no group is a group of its own."""
+    """A code for each row's group: the position of its first row. A row with no group is a group of its own."""
     cells = _one_for_each_row(groups, n_rows, "group")
     cells = cells.labelled or cells
-    codes: Ints = np.unique(cells.data, return_inverse=True)[1].astype(np.int64)
-    gaps = cells.gaps()
-    codes[gaps] = codes.max() + 1 + np.arange(np.count_nonzero(gaps))
+    _, first, position = np.unique(cells.data, return_index=True, return_inverse=True)
+    codes: Ints = np.where(cells.gaps(), np.arange(n_rows), first[position])
     return codes
 
 

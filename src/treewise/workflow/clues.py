@@ -13,12 +13,15 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_ID_WORDS = _words("id ids uid uuid guid identifier rowid rownum rownames unnamed sno srno slno ssn isbn")
+_ID_WORDS = _words(
+    "id ids uid uuid guid identifier rowid rownum rownames unnamed sno srno slno ssn isbn mrn hhid subjid usubjid"
+)
 _ID_ENDINGS = tuple(_words("编号 編號 序号 序號 学号 學號 工号 单号 账号 卡号 号码 编码 番号 번호 姓名 氏名"))
 # These also end the names of measurements (atomic number, heat index), so the word before them decides.
 _NUMBER_WORDS = _words("number no nr num nummer numero número n° nº # index idx key code ref")
 _PERSON_WORDS = _words(
-    "respondent participant subject patient student employee customer client member user passenger person"
+    "respondent participant subject patient student employee customer client member user passenger person "
+    "household"
 )
 _RECORD_WORDS = _PERSON_WORDS | _words(
     "row record entry case obs observation instance sample specimen serial sr sl s seq ticket invoice "
@@ -84,7 +87,9 @@ def may_name_groups(name: str) -> bool:
 
 
 def _names_people(words: list[str]) -> bool:
-    return any(word.removesuffix("id") in _PERSON_WORDS for word in words)
+    """patient_id and id_patient do, and customer_segment_id does not."""
+    rest = [word for word in words if word not in _ID_WORDS | _NUMBER_WORDS and word != "name"]
+    return bool(rest) and rest[-1].removesuffix("id") in _PERSON_WORDS
 
 
 def group_rank(column: pl.Series) -> tuple[bool, bool, int] | None:

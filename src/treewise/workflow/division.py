@@ -9,7 +9,7 @@ from treewise.words import plural
 
 
 def holdout_wording(data: Dataset, held: Dataset) -> str:
-    """ "{rows}" stands for "69 rows"."""
+    """Describe the held-out rows, with "{rows}" standing for "69 rows"."""
     rows = "{rows}" if data.time is None else f"the latest {{rows}} by {data.time_name!r},"
     if held.groups is not None:
         count = plural(len(np.unique(held.groups)), "group")

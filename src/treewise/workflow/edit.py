@@ -122,6 +122,7 @@ def _read(
     later = read(first, files, schema=expected.with_weights, model_target=tree.target, style=style)
     frame, names = later.frame, later.frame.columns
     unknown = {column.name for column in tree.schema.columns if column.is_category and not column.categories}
+    unknown |= {style.time} if style.time and style.time not in tree.schema.names else set()
     options = replace(style.completed(files), names=files.names if files.header else tuple(names))
     options = replace(
         options, decimal=files.decimal or style.decimal, date_order=files.date_order or style.date_order
