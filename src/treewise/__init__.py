@@ -16,10 +16,14 @@ if TYPE_CHECKING:
     from treewise.present.draw.charts import plot_predictions as plot_predictions
     from treewise.present.draw.charts import plot_pruning as plot_pruning
     from treewise.present.draw.picture import plot as plot
+    from treewise.present.draw.rate_charts import plot_calibration as plot_calibration
+    from treewise.present.draw.rate_charts import plot_gains as plot_gains
+    from treewise.present.draw.rate_charts import plot_roc as plot_roc
     from treewise.present.report import write_report as write_report
     from treewise.present.scorecard import Evaluation as Evaluation
     from treewise.scoring import evaluate as evaluate
     from treewise.scoring import permutation_importances as permutation_importances
+    from treewise.scoring import segments as segments
     from treewise.workflow.compare import compare as compare
     from treewise.workflow.measures import entropy as entropy
     from treewise.workflow.measures import gain_ratio as gain_ratio
@@ -41,11 +45,15 @@ _HOMES = {
     "compare": "workflow.compare",
     "evaluate": "scoring",
     "permutation_importances": "scoring",
+    "segments": "scoring",
     "plot": "present.draw.picture",
     "plot_confusion": "present.draw.charts",
     "plot_importances": "present.draw.charts",
     "plot_predictions": "present.draw.charts",
     "plot_pruning": "present.draw.charts",
+    "plot_calibration": "present.draw.rate_charts",
+    "plot_gains": "present.draw.rate_charts",
+    "plot_roc": "present.draw.rate_charts",
     "read_table": "files",
     "entropy": "workflow.measures",
     "gain_ratio": "workflow.measures",

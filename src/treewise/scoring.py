@@ -3,14 +3,21 @@
 from functools import update_wrapper
 from typing import Any
 
+import polars as pl
+
 from treewise.assess import importance
 from treewise.cluster import require_dask
 from treewise.present import scorecard
+from treewise.present import segments as segment_tables
 from treewise.table.frames import is_dask
 
 
 def evaluate(model: Any, X: Any, y: Any, **options: Any) -> scorecard.Evaluation:
     return scorecard.evaluate(model, _rows(X), y, **options)
+
+
+def segments(model: Any, X: Any, y: Any = None, **options: Any) -> pl.DataFrame:
+    return segment_tables.segments(model, _rows(X), y, **options)
 
 
 def permutation_importances(tree: Any, X: Any, y: Any, **options: Any) -> dict[str, float]:
@@ -19,6 +26,7 @@ def permutation_importances(tree: Any, X: Any, y: Any, **options: Any) -> dict[s
 
 # `help` shows the text and the options of the functions that do the work.
 update_wrapper(evaluate, scorecard.evaluate, assigned=["__doc__"])
+update_wrapper(segments, segment_tables.segments, assigned=["__doc__"])
 update_wrapper(permutation_importances, importance.permutation_importances, assigned=["__doc__"])
 
 

@@ -7,7 +7,8 @@ from sklearn import metrics
 from sklearn.dummy import DummyClassifier
 
 import treewise as tw
-from treewise.assess.scores import Baseline, Outcomes, score
+from treewise.assess.outcomes import Baseline, Outcomes
+from treewise.assess.scores import score
 from treewise.table.schema import Target
 
 

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 import treewise as tw
-from treewise.assess.scores import Baseline, Outcomes, score
+from treewise.assess.outcomes import Baseline, Outcomes
+from treewise.assess.scores import score
 from treewise.table.schema import Target
 
 

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from treewise.arrays import Array, Bools, Floats
-from treewise.assess.scores import align_target
+from treewise.assess.outcomes import align_target, class_of_interest
+from treewise.assess.rates import Ranking, is_rare
+from treewise.errors import TreewiseError
 from treewise.table.encode import Features
 from treewise.table.labels import encode_weights
 from treewise.table.schema import Schema
 from treewise.tree.model import tree_of
 from treewise.tree.nodes import Tree
-from treewise.tree.predict import features_for, predict_encoded, stops
+from treewise.tree.predict import features_for, predict_encoded, predict_value, stops
 
 # Permutation importances are measured on a random sample of at most this many rows.
 MAX_PERMUTED_ROWS = 10_000
@@ -33,21 +35,33 @@ def root_column(tree: Tree) -> str | None:
     return None if tree.is_leaf(0) else tree.schema.names[tree.feature[0]]
 
 
+def shuffle_measure(tree: Tree) -> str:
+    """What `permutation_importances` measures by default."""
+    if tree.is_regression:
+        return "R²"
+    return "AUC" if is_rare(tree.own_value[0], tree.target.positive) else "accuracy"
+
+
 def permutation_importances(
     tree: Any,
     X: Any,
     y: Any,
     *,
     sample_weight: Any = None,
+    positive: Any = None,
+    measure: str | None = None,
     repeats: int = 5,
     max_rows: int = MAX_PERMUTED_ROWS,
     random_state: int = 0,
 ) -> dict[str, float]:
-    """For each column, the accuracy (or R²) that is lost when its values are shuffled among the rows.
+    """For each column, the score that is lost when its values are shuffled among the rows.
 
+    The `measure` is R² or "accuracy" or, by default where the `positive` class is rare, "auc".
     Give it rows that the tree did not learn from. A column that no node tests has 0.
     """
     tree = tree_of(tree)
+    tree = tree.with_positive(class_of_interest(tree, positive))
+    by_rank = _ranks(tree, measure or shuffle_measure(tree))
     features = features_for(tree, X)
     _, actual = align_target(tree.target, y, features.n_rows)
     weights = encode_weights(sample_weight, features.n_rows)
@@ -58,21 +72,45 @@ def permutation_importances(
     actual, shares = actual[rows], weights[rows] / weights[rows].sum()
     importances = dict.fromkeys(tree.schema.names, 0.0)
     variance = np.cov(actual, aweights=shares, ddof=0) if tree.is_regression and len(rows) else 1.0
-    if not (tree.used_features and len(rows) and variance):
+    is_positive = actual == tree.target.positive
+    if not (tree.used_features and len(rows) and variance) or (by_rank and len(set(is_positive)) < 2):
         return importances
+
+    def by_row(cells: Floats, actual: Array) -> Floats:
+        """Each row's probability of the class of interest, or its loss."""
+        features = Features(tree.schema, len(cells), cells)
+        if by_rank:
+            return predict_value(tree, features)[:, tree.target.positive]
+        predicted = predict_encoded(tree, features)
+        losses: Floats = np.square(actual - predicted) if tree.is_regression else 1.0 * (actual != predicted)
+        return losses
+
+    def lost(after: Floats) -> float:
+        if by_rank:
+            return Ranking.of(before, is_positive, shares).auc - Ranking.of(after, is_positive, shares).auc
+        return float(shares @ (after - before) / variance)
 
     cells = np.ascontiguousarray(features.stack(tree.used_features, rows).T)
     tree = _on_tested_columns(tree)
-    before, tested = _losses(tree, cells, actual), _tested(tree, cells)
+    before, tested = by_row(cells, actual), _tested(tree, cells)
     for slot, name in enumerate(tree.schema.names):
         # Only rows whose path tests the column can change their prediction.
-        affected, lost = np.flatnonzero(tested[:, slot]), 0.0
+        affected, after = np.flatnonzero(tested[:, slot]), before.copy()
         shuffled = cells[affected]
         for _ in range(repeats):
             shuffled[:, slot] = cells[random.choice(len(cells), len(affected), replace=False), slot]
-            lost += (shares[affected] * (_losses(tree, shuffled, actual[affected]) - before[affected])).sum()
-        importances[name] = float(lost / repeats / variance)
+            after[affected] = by_row(shuffled, actual[affected])
+            importances[name] += lost(after) / repeats
     return importances
+
+
+def _ranks(tree: Tree, measure: str) -> bool:
+    """Whether the measure is AUC, once it is known to suit the tree."""
+    suited = ["r2"] if tree.is_regression else ["accuracy", *["auc"] * (tree.target.positive is not None)]
+    if (name := str(measure).lower().replace("²", "2")) not in suited:
+        remedy = " For auc, name a positive class." * (name == "auc" and bool(tree.classes))
+        raise TreewiseError(f"For this tree, measure must be {' or '.join(suited)}; got {measure!r}.{remedy}")
+    return name == "auc"
 
 
 def _on_tested_columns(tree: Tree) -> Tree:
@@ -80,12 +118,6 @@ def _on_tested_columns(tree: Tree) -> Tree:
     schema = Schema(tuple(tree.schema.columns[feature] for feature in tree.used_features))
     slots = np.where(tree.feature < 0, -1, np.searchsorted(tree.used_features, tree.feature))
     return replace(tree, schema=schema, feature=slots)
-
-
-def _losses(tree: Tree, cells: Floats, actual: Array) -> Floats:
-    predicted = predict_encoded(tree, Features(tree.schema, len(cells), cells))
-    losses: Floats = np.square(actual - predicted) if tree.is_regression else 1.0 * (actual != predicted)
-    return losses
 
 
 def _tested(tree: Tree, cells: Floats) -> Bools:

@@ -1,30 +1,46 @@
 """Score predictions against the truth, beside a baseline and with an interval."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from math import exp, isfinite, nan, sqrt
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from math import exp, isfinite, isnan, nan, sqrt
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.assess.units import Z, effective_rows, unit_sums, widening
+from treewise.assess.outcomes import Outcomes, listed_labels, padded_costs
+from treewise.assess.rates import Ranking, Rates, is_rare
+from treewise.assess.units import Z, effective_rows, unit_sums, widening, wilson
 from treewise.errors import TreewiseError
-from treewise.table.encode import match_categories
-from treewise.table.labels import encode_target, encode_weights
-from treewise.table.schema import Target, Task, Value, show_value
-from treewise.tree.model import Model
-from treewise.tree.predict import features_for, predict_encoded
+from treewise.keywords import option
+from treewise.table.schema import Target, Task, Value
+from treewise.tree.predict import Forecasts
 from treewise.tree.wording import class_title
-from treewise.words import plural
+from treewise.words import figure, percent, plural
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Method = Literal["holdout", "test-file", "cv", "training", "given"]
 
 _SCOPE = "method description rows task target weighted"
 _FIGURES = {
-    "classification": "accuracy baseline classes confusion precision recall support cost baseline_cost",
-    "regression": "r2 rmse mae baseline_rmse baseline_mae",
+    "classification": "accuracy baseline classes confusion precision recall support cost baseline_cost "
+    "positive auc auc_interval baseline_auc log_loss baseline_log_loss brier baseline_brier f1 baseline_f1",
+    "regression": "r2 rmse mae baseline_r2 baseline_rmse baseline_mae",
 }
+
+
+class Lead(NamedTuple):
+    """The figure to judge a tree by: R², or accuracy, or AUC where the class of interest is rare."""
+
+    name: str
+    value: float
+    interval: tuple[float, float]
+    baseline: float
+
+    def show(self, value: float) -> str:
+        return percent(value) if self.name == "accuracy" else figure(value, 1)
 
 
 def _nothing() -> Array:
@@ -54,14 +70,97 @@ class Scores:
     cost: float = nan  # the mean cost of a prediction, for a tree that has costs
     baseline_cost: float = nan  # that of the cheapest constant guess
     baseline_cost_description: str = ""
+    positive: Value | None = (
+        None  # the class of interest. Without one, AUC and F1 are means over the classes.
+    )
+    is_rare: bool = False  # whether that class was rare in training
+    f1: float = nan
+    baseline_f1: float = nan  # that of flagging every row or, for a mean over classes, of the baseline
+    rates: Rates | None = None
+    baseline_rates: Rates | None = None  # of giving every row the training shares of the classes
 
     r2: float = nan
     rmse: float = nan
     mae: float = nan
+    baseline_r2: float = nan
     baseline_rmse: float = nan
     baseline_mae: float = nan
     actual: Floats = field(default_factory=_nothing)
     predicted: Floats = field(default_factory=_nothing)
+
+    notes: list[str] = field(default_factory=list)  # what a reader should know before trusting the figures
+
+    @property
+    def auc(self) -> float:
+        return self.rates.auc[0] if self.rates else nan
+
+    @property
+    def auc_interval(self) -> tuple[float, float]:
+        return self.rates.auc[1] if self.rates else (nan, nan)
+
+    @property
+    def baseline_auc(self) -> float:
+        return 0.5 if self.rates else nan
+
+    @property
+    def log_loss(self) -> float:
+        return self.rates.log_loss if self.rates else nan
+
+    @property
+    def baseline_log_loss(self) -> float:
+        return self.baseline_rates.log_loss if self.baseline_rates else nan
+
+    @property
+    def brier(self) -> float:
+        return self.rates.brier if self.rates else nan
+
+    @property
+    def baseline_brier(self) -> float:
+        return self.baseline_rates.brier if self.baseline_rates else nan
+
+    @property
+    def can_rank(self) -> bool:
+        """Whether there is a class of interest, and there are rows both in it and outside it."""
+        return self.positive is not None and not isnan(self.auc)
+
+    @property
+    def ranking(self) -> Ranking:
+        if self.rates is None or self.rates.positive is None:
+            remedy = f"Name one with {option('positive')}." if self.classes else "This tree predicts numbers."
+            raise TreewiseError(f"Ranking needs a class of interest. {remedy}")
+        return self.rates.ranking(self.rates.positive)
+
+    @property
+    def cutoffs(self) -> "pl.DataFrame":
+        """For each probability of the class of interest, what flagging the rows at or above it gives."""
+        import polars as pl
+
+        return pl.DataFrame(self.ranking.cutoffs())
+
+    @property
+    def lead(self) -> Lead:
+        if self.task == "regression":
+            return Lead("R²", self.r2, self.interval, self.baseline_r2)
+        if self.is_rare and self.can_rank:
+            return Lead("AUC", self.auc, self.auc_interval, self.baseline_auc)
+        return Lead("accuracy", self.accuracy, self.interval, self.baseline)
+
+    @property
+    def doubt(self) -> str:
+        """A sentence, if these rows do not show that the tree beats the baseline."""
+        lead = self.lead
+        if not isnan(self.cost):
+            costs = f"{figure(self.cost)} a row, against {figure(self.baseline_cost)}"
+            is_dearer = self.cost >= self.baseline_cost
+            return f"The tree does no better than the baseline: its mistakes cost {costs}." * is_dearer
+        if not lead.interval[0] <= lead.baseline + 1e-12:
+            return ""
+        chance = ", beyond what chance could give" * (lead.value > lead.baseline + 1e-12)
+        figures = f"its {lead.name} is {lead.show(lead.value)}, against {lead.show(lead.baseline)}"
+        if self.can_rank and self.auc_interval[0] > self.baseline_auc:
+            ranks = f"The tree ranks rows better than chance (AUC {figure(self.auc, 1)})"
+            return f"{ranks}, but picks a class no better than the baseline{chance}: {figures}."
+        return f"The tree does no better than the baseline{chance}: {figures}."
 
     @property
     def score(self) -> float:
@@ -70,8 +169,9 @@ class Scores:
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as JSON values, with None for those that are undefined."""
-        names = f"{_SCOPE} {_FIGURES[self.task]} interval baseline_description"
-        return {name: json_value(getattr(self, name)) for name in names.split()}
+        names = f"{_SCOPE} {_FIGURES[self.task]} interval baseline_description notes"
+        headline = {"headline": self.lead.name.lower().replace("²", "2")}
+        return {name: json_value(getattr(self, name)) for name in names.split()} | headline
 
 
 def json_value(value: Any) -> Any:
@@ -84,94 +184,6 @@ def json_value(value: Any) -> Any:
     return None if isinstance(value, float) and not isfinite(value) else value
 
 
-class Baseline(NamedTuple):
-    """The best predictions that look at no column: one for all rows, or one for each row."""
-
-    guess: Any  # the commonest class, or the mean
-    cheapest: Any  # under costs, the class with the least mean cost
-    source: str = "training"  # the rows that it was learned from
-    statistic: str = "mean"  # for regression, what `guess` is
-
-    @staticmethod
-    def of(target: Target, actual: Array, weights: Floats | None, costs: Floats | None) -> "Baseline":
-        if target.classes:
-            return Baseline.of_totals(np.bincount(actual, weights, len(target.classes)), costs)
-        return Baseline(np.average(actual, weights=weights), 0)
-
-    @staticmethod
-    def of_totals(totals: Array, costs: Floats | None) -> "Baseline":
-        """From the weight of each class."""
-        commonest = np.argmax(totals)
-        return Baseline(
-            commonest, commonest if costs is None else np.argmin(totals @ _padded(costs, len(totals)))
-        )
-
-    @staticmethod
-    def by_fold(baselines: Sequence["Baseline"], sizes: Sequence[int]) -> "Baseline":
-        guesses, cheapest, *_ = zip(*baselines, strict=True)
-        return Baseline(np.repeat(guesses, sizes), np.repeat(cheapest, sizes))
-
-
-class Outcomes(NamedTuple):
-    """For each row, positions in `target.classes` or numbers."""
-
-    target: Target
-    actual: Array
-    predicted: Array
-    baseline: Baseline
-    weights: Floats | None = None
-    costs: Floats | None = None  # over `target.classes`, or over the first of them
-    units: Ints | None = None  # equal for rows that are not independent; see assess/units.py
-
-
-def outcomes_of(
-    model: Model, X: Any, y: Any, sample_weight: Any, baseline: Baseline | None = None
-) -> Outcomes:
-    """Predict the rows. The `baseline`, unless given, is read from the tree's root."""
-    tree = model.tree
-    features = features_for(tree, X)
-    if not features.n_rows:
-        raise TreewiseError("There are no rows to score.")
-    target, actual = align_target(tree.target, y, features.n_rows)
-    if tree.classes and actual.min() >= len(tree.classes):
-        found, known = (
-            ", ".join(repr(show_value(label)) for label in labels[:5]) + ", ..." * (len(labels) > 5)
-            for labels in (target.classes[len(tree.classes) :], tree.classes)
-        )
-        raise TreewiseError(
-            f"No row to be scored has a class that the tree knows. Their {target.name!r} holds {found}, "
-            f"but training had {known}. Spell the classes alike."
-        )
-    weights = encode_weights(sample_weight, features.n_rows)
-    if baseline is None and model.settings.get("class_weight") is not None:
-        # Class weights hide which class was commonest in training.
-        baseline = Baseline.of(target, actual, weights, tree.costs)._replace(source="scored")
-    elif baseline is None and tree.classes:
-        baseline = Baseline.of_totals(tree.totals[0], tree.costs)
-    elif baseline is None:
-        baseline = Baseline(tree.own_value[0].item(), 0, statistic=tree.loss.value_name)
-    return Outcomes(target, actual, predict_encoded(tree, features), baseline, weights, tree.costs)
-
-
-def align_target(known: Target, y: Any, n_rows: int) -> tuple[Target, Array]:
-    """Encode `y` against a tree's target. Labels that it does not know are added after its classes."""
-    found, actual = encode_target(y, known.task, n_rows)
-    if known.task == "regression":
-        return known, actual
-    positions = np.array(match_categories(found.classes, known.classes), dtype=float)
-    new = np.flatnonzero(np.isnan(positions))
-    positions[new] = len(known.classes) + np.arange(len(new))
-    classes = known.classes + tuple(found.classes[position] for position in new)
-    return Target(known.name, classes), positions.astype(np.int32)[actual]
-
-
-def _padded(costs: Floats, size: int) -> Floats:
-    """A mistake that no cost was given for costs 1, as it does in training."""
-    table = 1 - np.eye(size)
-    table[: len(costs), : len(costs)] = costs
-    return table
-
-
 def _always(target: Target, guessed: Array, quality: str) -> str:
     label = f"{class_title(target, target.classes[guessed[0]])}, " if (guessed == guessed[0]).all() else ""
     return f"always {label}the {quality}"
@@ -179,7 +191,17 @@ def _always(target: Target, guessed: Array, quality: str) -> str:
 
 def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
     """Summarise outcomes. `rows` describes them, with "{rows}" standing for "69 rows"."""
-    target, actual, predicted, (guess, cheapest, source, statistic), weights, costs, units = outcomes
+    (
+        target,
+        actual,
+        predicted,
+        (guess, cheapest, source, statistic, shares),
+        weights,
+        costs,
+        units,
+        forecasts,
+        notes,
+    ) = outcomes
     kept = slice(None) if weights is None or weights.all() else weights > 0
     guessed, cheapest = (np.broadcast_to(one, len(actual))[kept] for one in (guess, cheapest))
     actual, predicted, weights = actual[kept], predicted[kept], None if weights is None else weights[kept]
@@ -192,12 +214,17 @@ def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
     else:
         baseline = _always(target, guessed, f"commonest {source} class")
         figures = _class_figures(target, actual, predicted, guessed, weights, units)
+        if forecasts and shares:
+            for name, (table, of_row) in (("rates", forecasts), ("baseline_rates", shares)):
+                chosen = Forecasts(table, np.broadcast_to(of_row, len(outcomes.actual))[kept])
+                figures[name] = Rates(chosen, actual, weights, units, target.positive)
+            figures["is_rare"] = is_rare(shares.table.mean(axis=0), target.positive)
         if costs is not None:
-            table = _padded(costs, len(target.classes))
+            table = padded_costs(costs, len(target.classes))
             figures["cost"] = float(np.average(table[actual, predicted], weights=weights))
             figures["baseline_cost"] = float(np.average(table[actual, cheapest], weights=weights))
             figures["baseline_cost_description"] = _always(target, cheapest, "cheapest guess")
-    return Scores(
+    scores = Scores(
         method=method,
         description=rows.replace("{rows}", plural(len(actual), "row"), 1),
         rows=len(actual),
@@ -207,6 +234,26 @@ def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
         baseline_description=baseline,
         **figures,
     )
+    # Nothing can be said of one row, and training rows say nothing of new ones.
+    cautions = _cautions(scores) if method != "training" and scores.rows > 1 else ()
+    return replace(scores, notes=[*notes, *cautions])
+
+
+def _cautions(scores: Scores) -> Iterator[str]:
+    if absent := [label for label, rows in zip(scores.classes, scores.support, strict=True) if not rows]:
+        them = "that class" if len(absent) == 1 else f"those {len(absent):,} classes"
+        yield f"There are no scored rows of {listed_labels(absent)}, so the scores say nothing of {them}."
+    if doubt := scores.doubt:
+        yield doubt
+
+
+def _f1(target: Target, actual: Array, predicted: Array, weights: Floats | None) -> float:
+    """That of the class of interest, or else the mean over the classes that occur or are predicted."""
+    size, right = len(target.classes), actual == predicted
+    hits = np.bincount(actual, right if weights is None else right * weights, size)
+    both = np.bincount(actual, weights, size) + np.bincount(predicted, weights, size)
+    counted = (both > 0) & (target.positive is None or np.arange(size) == target.positive)
+    return float(np.mean(2 * hits[counted] / both[counted])) if counted.any() else nan
 
 
 def _class_figures(
@@ -220,6 +267,7 @@ def _class_figures(
     size, right = len(target.classes), actual == predicted
     hits = np.bincount(actual, right if weights is None else right * weights, size)
     accuracy = float(np.average(right, weights=weights))
+    flagged = guessed if target.positive is None else np.full(len(actual), target.positive)
     with np.errstate(invalid="ignore"):
         return {
             "classes": target.classes,
@@ -227,19 +275,17 @@ def _class_figures(
                 size, -1
             ),
             "accuracy": accuracy,
-            "interval": _wilson(accuracy, effective_rows(right.astype(float), weights, units)),
+            "interval": tuple(
+                map(float, wilson(accuracy, effective_rows(right.astype(float), weights, units)))
+            ),
+            "positive": None if target.positive is None else target.classes[target.positive],
+            "f1": _f1(target, actual, predicted, weights),
+            "baseline_f1": _f1(target, actual, flagged, weights),
             "baseline": float(np.average(actual == guessed, weights=weights)),
             "precision": hits / np.bincount(predicted, weights, size),
             "recall": hits / np.bincount(actual, weights, size),
             "support": np.bincount(actual, minlength=size),
         }
-
-
-def _wilson(share: float, n: float) -> tuple[float, float]:
-    """Wilson's interval, which stays within 0..1 and has width even when every row is right."""
-    centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
-    reach = Z * sqrt(share * (1 - share) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
-    return (centre - reach if share > 0 else 0.0), (centre + reach if share < 1 else 1.0)
 
 
 def _regression_figures(
@@ -264,6 +310,7 @@ def _regression_figures(
         interval = (1 - (1 - r2) * factor, 1 - (1 - r2) / factor)
     return {
         "r2": r2,
+        "baseline_r2": 1 - mean(np.square(actual - guessed)) / spread if spread else nan,
         "interval": interval,
         "rmse": sqrt(error),
         "mae": mean(np.abs(actual - predicted)),

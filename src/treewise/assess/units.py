@@ -3,6 +3,8 @@
 Rows of one unit tend to be right or wrong together, so it is the units that count as independent.
 """
 
+from typing import Any
+
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
@@ -12,13 +14,20 @@ Z = 1.959963984540054  # 95% of a normal distribution lies within this many stan
 
 def unit_sums(values: Floats, units: Ints | None) -> Array:
     """The sum over each unit that has rows."""
-    return values if units is None else np.bincount(units, values)[np.bincount(units) > 0]
+    return values if units is None else np.bincount(units, values)[np.bincount(units) > 0].astype(float)
 
 
-def widening(n_units: int) -> float:
+def wilson(share: Any, n: Any, z: float = Z) -> tuple[Any, Any]:
+    """Wilson's interval, which stays within 0..1 and has width even when a share is 0 or 1."""
+    centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
+    reach = z * np.sqrt(np.maximum(share * (1 - share), 0) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
+    return np.where(share <= 0, 0.0, centre - reach), np.where(share >= 1, 1.0, centre + reach)
+
+
+def widening(n_units: Any) -> Any:
     """Student's 95% quantile over the normal's, by its series. A spread among few units is unsure."""
-    freedom = max(n_units - 1, 1)
-    return 1 + (Z**2 + 1) / (4 * freedom) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * freedom**2)
+    terms = 1, (Z**2 + 1) / 4, (5 * Z**4 + 16 * Z**2 + 3) / 96, (3 * Z**6 + 19 * Z**4 + 17 * Z**2 - 15) / 384
+    return np.polyval(terms[::-1], 1 / np.maximum(n_units - 1, 1))
 
 
 def effective_rows(values: Floats, weights: Floats | None, units: Ints | None) -> float:

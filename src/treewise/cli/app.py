@@ -25,6 +25,7 @@ _COMMANDS = {
     "Use a saved model": {
         "predict": "Add a prediction to each row of a table.",
         "evaluate": "Score the model on rows whose true values are known.",
+        "segments": "List each leaf's rows and rate, and what has moved since training.",
         "explain": "Follow one row down the tree, in plain words.",
         "show": "Print the tree, or draw it as SVG, PNG or PDF.",
         "export": "Write the tree as rules, SQL, Python, ONNX and more.",

@@ -49,6 +49,15 @@ Data = Annotated[
 ModelFile = Annotated[Path, Parameter(help="A model.json written by train.")]
 OutFile = Annotated[Path | None, Parameter(converter=_file_unless_dash, metavar="FILE")]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the text.", group=OUTPUT)]
+Positive = Annotated[
+    str | None,
+    Parameter(
+        help="The class whose rate is shown and ranked. By default, the model's own.",
+        group=SCORING,
+        metavar="CLASS",
+        allow_leading_hyphen=True,
+    ),
+]
 Folds = Annotated[Whole, Parameter(metavar="K")]
 
 

@@ -20,6 +20,7 @@ def predict(
     *,
     out: Annotated[OutFile, Parameter(group=OUTPUT)] = None,
     proba: Annotated[bool, Parameter(group=OUTPUT)] = False,
+    leaf: Annotated[bool, Parameter(group=OUTPUT)] = False,
     files: FileOptions = DEFAULT_FILES,
     cluster: ClusterOptions = NO_CLUSTER,
 ) -> None:
@@ -30,9 +31,11 @@ def predict(
         The .csv or .parquet file to write. By default, CSV goes to standard output.
     proba
         Add a column with the probability of each class.
+    leaf
+        Add a column with the number of the row's leaf, as segments lists it.
     """
     check_outputs([out] if out else [], (model, data, *matching_files(data)))
-    predictor = Predictor(load_model(model), files, out, proba)
+    predictor = Predictor(load_model(model), files, out, proba, leaf)
     # Rows that go to a terminal must not run into the bar.
     with (
         cluster.reader(data) as reader,

@@ -98,15 +98,9 @@ def rules_table(model: Any) -> "pl.DataFrame":
 
 
 def to_rules_csv(tree: Tree) -> str:
-    """The table as CSV, in which no text is a spreadsheet formula."""
-    import polars as pl
+    from treewise.files.write import table_csv
 
-    from treewise.files.write import spreadsheet_safe
-
-    table = rules_table(tree)
-    texts = table.select(pl.col(pl.String)).to_dict(as_series=False)
-    safe = [pl.Series(name, map(spreadsheet_safe, cells)) for name, cells in texts.items()]
-    return table.with_columns(safe).write_csv()
+    return table_csv(rules_table(tree))
 
 
 def probability_names(tree: Tree) -> list[str]:

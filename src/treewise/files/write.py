@@ -26,6 +26,14 @@ def spreadsheet_safe(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
+def table_csv(table: pl.DataFrame) -> str:
+    """CSV in which no text is a spreadsheet formula."""
+    texts = table.select(pl.col(pl.String)).to_dict(as_series=False)
+    return table.with_columns(
+        pl.Series(name, map(spreadsheet_safe, texts[name])) for name in texts
+    ).write_csv()
+
+
 def predictions_csv(reading: Reading, added: Mapping[str, Any], with_header: bool = True) -> bytes:
     """UTF-8 CSV: the input's columns as they were written, then the `added` ones."""
     header = _extended(reading.header, map(spreadsheet_safe, added))

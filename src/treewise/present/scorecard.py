@@ -1,12 +1,13 @@
 """An evaluation as a person reads it."""
 
 from collections.abc import Iterator
-from math import isnan
+from math import floor, isnan
 from typing import Any
 
 import numpy as np
 
-from treewise.assess.scores import Method, Outcomes, Scores, outcomes_of, score
+from treewise.assess.outcomes import Outcomes, outcomes_of
+from treewise.assess.scores import Method, Scores, score
 from treewise.present.diagram.palette import ACCENT, OTHER
 from treewise.present.document import (
     Bar,
@@ -22,12 +23,14 @@ from treewise.present.document import (
     remark,
 )
 from treewise.present.writers import Printable
-from treewise.table.schema import show_value
+from treewise.table.schema import Target, show_value
 from treewise.tree.model import model_of
-from treewise.words import figure, percent, plural
+from treewise.tree.wording import class_title
+from treewise.words import figure, percent, plural, times
 
 _MAX_CLASSES = 12
 _MAX_MISTAKES = 8
+_FLAGGED_SHARES = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75])
 # A wider confusion matrix has its columns numbered instead of named.
 _MAX_HEADER_WIDTH = 60
 
@@ -41,21 +44,28 @@ class Evaluation(Scores, Printable):
         return cls(**vars(score(outcomes, method, rows)))
 
     def blocks(self) -> Iterator[Block]:
-        return scorecard(self)
+        yield from (remark(f"Note: {note}") for note in self.notes)
+        yield from [""] if self.notes else []
+        yield from scorecard(self)
 
 
-def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Evaluation:
+def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, positive: Any = None) -> Evaluation:
     """Score a fitted model on the rows of `X`, whose true values are `y`.
 
     Labels match by value. One that training never saw counts as wrong and joins the confusion matrix.
+    `positive` is the class that AUC, F1 and the cut-offs are for. By default it is the model's own.
     """
-    return Evaluation.of(outcomes_of(model_of(model), X, y, sample_weight), "given", "the {rows} given")
+    outcomes = outcomes_of(model_of(model), X, y, sample_weight, positive=positive)
+    return Evaluation.of(outcomes, "given", "the {rows} given")
 
 
-def scorecard(evaluation: Scores, training: Scores | None = None) -> Iterator[Block]:
-    """The scores, with those on the `training` rows beside them."""
+def scorecard(evaluation: Scores, training: Scores | None = None, brief: bool = False) -> Iterator[Block]:
+    """The scores, with those on the `training` rows beside them.
+
+    When `brief`, probabilities are scored only for a class of interest, and cut-offs only for a rare one.
+    """
     yield [heading("Scores"), Span(f" on {evaluation.description}")]
-    yield metrics(evaluation, training)
+    yield metrics(evaluation, training, brief)
     if evaluation.weighted:
         yield remark("Scores weigh each row by its weight. Counts are of rows.")
     if evaluation.task == "classification":
@@ -65,12 +75,47 @@ def scorecard(evaluation: Scores, training: Scores | None = None) -> Iterator[Bl
         yield from (
             _confusion(evaluation) if len(evaluation.classes) <= _MAX_CLASSES else _mistakes(evaluation)
         )
+    if evaluation.can_rank and (evaluation.is_rare or not brief) and len(evaluation.ranking.rows) > 1:
+        flags = f"  flag the rows whose probability of {positive_title(evaluation)} is at least this"
+        yield from ("", [heading("Cut-offs"), aside(flags)], cutoff_table(evaluation))
 
 
-def metrics(evaluation: Scores, training: Scores | None) -> Metrics:
+def positive_title(evaluation: Scores) -> str:
+    assert evaluation.positive is not None
+    return class_title(Target(evaluation.target, evaluation.classes), evaluation.positive)
+
+
+def cutoff_table(evaluation: Scores) -> Table:
+    """Every cut-off that leaves some rows unflagged or, of many, those that flag about some round shares."""
+    found = evaluation.ranking.cutoffs()
+    shown = np.arange(len(found["cutoff"]) - 1)
+    if len(shown) > len(_FLAGGED_SHARES):
+        shown = np.unique(np.abs(found["share_flagged"][:-1, None] - _FLAGGED_SHARES).argmin(axis=0))
+    rows = [
+        [
+            _short_cutoff(*found["cutoff"][at : at + 2]),
+            f"{found['flagged'][at]:,}",
+            *(percent(found[name][at]) for name in ("share_flagged", "caught", "precision")),
+            times(found["lift"][at]),
+        ]
+        for at in shown
+    ]
+    return Table(["Cut-off", "Rows flagged", "Share", "Caught", "Precision", "Lift"], rows, ">" * 6)
+
+
+def _short_cutoff(probability: float, next_lower: float) -> str:
+    """Few digits that flag the same rows when typed back, as rounding up would not."""
+    texts = (f"{floor(probability * 10**digits) / 10**digits:.{digits}f}" for digits in range(3, 16))
+    return next((text for text in texts if next_lower < float(text) <= probability), repr(float(probability)))
+
+
+def metrics(evaluation: Scores, training: Scores | None, brief: bool = False) -> Metrics:
     """The headline figures, for the terminal and the report alike."""
-    listed = _regression_metrics if evaluation.task == "regression" else _class_metrics
-    return Metrics(list(listed(evaluation, training)))
+    if evaluation.task == "regression":
+        return Metrics(list(_regression_metrics(evaluation, training)))
+    rates = [] if brief and evaluation.positive is None else list(_rate_metrics(evaluation, training))
+    classes = list(_class_metrics(evaluation, training))
+    return Metrics(rates + classes if evaluation.lead.name == "AUC" else classes + rates)
 
 
 def _bar(share: float, interval: tuple[float, float] | None = None) -> Bar | None:
@@ -86,9 +131,10 @@ def _class_metrics(evaluation: Scores, training: Scores | None) -> Iterator[Metr
     accuracy, baseline = evaluation.accuracy, evaluation.baseline
     low, high = map(percent, evaluation.interval)
     right = f"{np.trace(evaluation.confusion):,} of {evaluation.rows:,} right; 95% interval {low} to {high}"
-    yield Metric("Accuracy", percent(accuracy), right, _bar(accuracy, evaluation.interval))
+    leads = evaluation.lead.name == "accuracy"
+    yield Metric("Accuracy", percent(accuracy), right, _bar(accuracy, evaluation.interval if leads else None))
     yield Metric("Baseline", percent(baseline), evaluation.baseline_description, _bar(baseline))
-    if training:
+    if training and leads:
         rows = f"on {training.description}"
         yield Metric("Training accuracy", percent(training.accuracy), rows, _bar(training.accuracy))
     if not isnan(evaluation.cost):
@@ -97,6 +143,31 @@ def _class_metrics(evaluation: Scores, training: Scores | None) -> Iterator[Metr
             figure(evaluation.cost),
             f"baseline {figure(evaluation.baseline_cost)}: {evaluation.baseline_cost_description}",
         )
+
+
+def _rate_metrics(evaluation: Scores, training: Scores | None) -> Iterator[Metric]:
+    auc, interval, leads = evaluation.auc, evaluation.auc_interval, evaluation.lead.name == "AUC"
+    if evaluation.positive is None:
+        ranked, flagged = "a mean over the classes", "; a mean over the classes"
+    else:
+        title = positive_title(evaluation)
+        ranked, flagged = f"for {title}", f", from flagging every row as {title}"
+    told = f"baseline 0.500; 95% interval {figure(interval[0], 1)} to {figure(interval[1], 1)}; {ranked}"
+    if isnan(auc):
+        told = "undefined, because it needs rows both in a class and outside it"
+    yield Metric("AUC", figure(auc, 1), told, _bar(auc, interval if leads else None))
+    if training and leads:
+        yield Metric(
+            "Training AUC", figure(training.auc, 1), f"on {training.description}", _bar(training.auc)
+        )
+    for name, loss, baseline in (
+        ("Log loss", evaluation.log_loss, evaluation.baseline_log_loss),
+        ("Brier score", evaluation.brier, evaluation.baseline_brier),
+    ):
+        told = f"baseline {figure(baseline, 0.1)}; lower is better"
+        yield Metric(name, figure(loss, 0.1), told, _bar(loss / (max(loss, baseline) or 1)))
+    told = f"baseline {figure(evaluation.baseline_f1, 1)}{flagged}"
+    yield Metric("F1", figure(evaluation.f1, 1), told, _bar(evaluation.f1))
 
 
 def _regression_metrics(evaluation: Scores, training: Scores | None) -> Iterator[Metric]:

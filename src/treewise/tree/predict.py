@@ -12,7 +12,7 @@ from treewise.arrays import Array, Floats, Ints, spans
 from treewise.table.encode import Features, encode
 from treewise.tree import routing
 from treewise.tree.nodes import BLEND, SHARE_STEPS, Split, Tree
-from treewise.tree.remote import RemoteFeatures, RemoteRows
+from treewise.tree.remote import RemoteFeatures, RemoteRows, each_part
 
 # Rows that are not already one float64 block are converted this many cells at a time, to stay in cache.
 _CHUNK_CELLS = 2**17
@@ -36,6 +36,23 @@ class Visits(NamedTuple):
     share: Floats
 
 
+class Forecasts(NamedTuple):
+    """Each row's class probabilities, as a line of `table`. Rows of one leaf share theirs."""
+
+    table: Floats
+    of_row: Ints
+
+    @staticmethod
+    def joined(parts: Sequence["Forecasts"]) -> "Forecasts":
+        tables, of_rows, start = [], [], 0
+        for table, of_row in parts:
+            is_used = np.bincount(of_row, minlength=len(table)) > 0
+            tables.append(table[is_used])
+            of_rows.append((np.cumsum(is_used) - 1 + start)[of_row])
+            start += len(tables[-1])
+        return Forecasts(np.concatenate(tables), np.concatenate(of_rows))
+
+
 def features_for(tree: Tree, table: Any) -> Features:
     """Encode the columns of `table` that the tree tests."""
     if isinstance(table, RemoteRows):
@@ -50,6 +67,21 @@ def predict_value(tree: Tree, features: Features, n_jobs: int | None = None) -> 
     for rows, blended in _blend(tree, features, reached):
         values[rows] = blended
     return values
+
+
+def forecast(tree: Tree, features: Features) -> Forecasts:
+    """`predict_value`, in little room, wherever the rows are."""
+    return Forecasts.joined(each_part(features, _forecast_part, (), tree))
+
+
+def _forecast_part(features: Features, tree: Tree) -> Forecasts:
+    reached = stops(tree, features)
+    tables, start = [tree.value], tree.n_nodes
+    for rows, blended in list(_blend(tree, features, reached)):
+        reached[rows] = start + np.arange(len(rows))
+        tables.append(blended)
+        start += len(rows)
+    return Forecasts(np.concatenate(tables) if tables[1:] else tree.value, reached)
 
 
 def sorted_probabilities(tree: Tree, features: Features, n_jobs: int | None = None) -> Floats:

@@ -26,6 +26,15 @@ class RemoteFeatures(Features, ABC):
         """Call `function(features, *per_row, *arguments)` on consecutive parts of the rows."""
 
 
+def each_part(
+    features: Features, function: Callable[..., R], per_row: Sequence[Array], *arguments: object
+) -> list[R]:
+    """As `RemoteFeatures.each_part`. Rows in memory are one part."""
+    if isinstance(features, RemoteFeatures):
+        return features.each_part(function, per_row, *arguments)
+    return [function(features, *per_row, *arguments)]
+
+
 class RemoteRows(ABC):
     @abstractmethod
     def features_for(self, tree: Tree) -> RemoteFeatures: ...

@@ -14,7 +14,9 @@ import numpy as np
 
 from treewise.arrays import Array
 from treewise.assess.importance import gain_importances, root_column
-from treewise.assess.scores import Baseline, Outcomes, json_value, score
+from treewise.assess.outcomes import Baseline, Outcomes, Predictions
+from treewise.assess.rates import is_rare
+from treewise.assess.scores import json_value, score
 from treewise.engine.layout import budget
 from treewise.errors import TreewiseError, suggestion
 from treewise.learn.dataset import Dataset
@@ -23,8 +25,9 @@ from treewise.learn.parameters import PARAMETERS, Settings
 from treewise.learn.training import train
 from treewise.present.document import Block, Cell, Span, Table, aside, heading, remark
 from treewise.present.writers import Printable
+from treewise.table.labels import find_positive
 from treewise.table.schema import Task
-from treewise.tree.predict import features_for, predict_encoded
+from treewise.tree.predict import features_for
 from treewise.words import figure, percent
 from treewise.workflow import timing
 from treewise.workflow.division import division_notes, folds_wording
@@ -43,7 +46,7 @@ _TREES_A_FOLD = 14
 class Trial:
     """One algorithm on one fold."""
 
-    score: float  # accuracy or R² on the held-out rows; NaN where undefined
+    score: float  # the comparison's `measure` on the held-out rows; NaN where undefined
     leaves: int
     depth: int
     seconds: float
@@ -72,6 +75,7 @@ class Comparison(Printable):
     rows: int
     folds: int
     weighted: bool
+    measure: str  # "accuracy" or "R²", or "AUC" where the class of interest is rare
     baseline: float  # the score of always guessing the commonest training class, or the training mean
     compiled: bool  # False when the job was too small to be worth compiling Treewise's kernels
     standings: dict[str, Standing]
@@ -93,7 +97,7 @@ class Comparison(Printable):
 
     def blocks(self) -> Iterator[Block]:
         regression = self.task == "regression"
-        text = (lambda value: figure(value, 1)) if regression else percent
+        text = percent if self.measure == "accuracy" else lambda value: figure(value, 1)
         best = max(standing.score for standing in self.standings.values())
         scores: list[list[Cell]] = [
             [
@@ -111,11 +115,15 @@ class Comparison(Printable):
         scores.append([aside("baseline"), aside(text(self.baseline)), "", "", "", ""])
         yield from (remark(f"Note: {note}") for note in self.notes)
         yield [heading("Scores"), Span(f" on {self.description}")]
-        yield Table(["", "R²" if regression else "Accuracy", "", "Leaves", "Depth", "Fit"], scores, "<><>>>")
-        yield aside("  ± is the standard deviation across folds. Fit is the time of the quickest fold.")
-        yield aside(
-            f"  The baseline predicts the {'training mean' if regression else 'commonest training class'}."
+        yield Table(
+            ["", self.measure[0].upper() + self.measure[1:], "", "Leaves", "Depth", "Fit"], scores, "<><>>>"
         )
+        yield aside("  ± is the standard deviation across folds. Fit is the time of the quickest fold.")
+        if self.measure == "AUC":
+            yield aside("  One class is rare, so this scores how well each tree ranks it. Chance gets 0.5.")
+        else:
+            guess = "training mean" if regression else "commonest training class"
+            yield aside(f"  The baseline predicts the {guess}.")
         if not self.compiled:
             yield aside("  Treewise ran uncompiled, which is slower, because the whole job is so small.")
         if stopped := sum(trial.stopped for each in self.standings.values() for trial in each.trials):
@@ -161,7 +169,7 @@ def compare(
     that the default tree leans on is taken as the time, as in `train`, unless it is named in `keep`.
     `optimal` adds that algorithm. So does `time_limit`, which is its seconds for each fold.
     `parameters` go to every algorithm: `max_depth`, `max_leaf_nodes`, `min_samples_split`,
-    `min_samples_leaf`, `min_weight_fraction_leaf`, `class_weight`,
+    `min_samples_leaf`, `min_weight_fraction_leaf`, `class_weight`, `positive`,
     `categorical_features`, `n_jobs` and `random_state`.
     """
     for name in parameters.keys() - _PARAMETERS:
@@ -187,17 +195,21 @@ def compare(
     folds = scoring_folds(given, DEFAULT_FOLDS if cv is None else cv, settings.random_state)
     budget.foresee(len(folds) * _TREES_A_FOLD * len(data) * given.table.shape[1] * log2(len(data)) / 2)
 
+    rare = _rare_class(data, settings)
+
     # Fold by fold, so that whatever has to be loaded or compiled is ready for every algorithm's last fit.
     def try_fold(
         rows: Dataset, test: Dataset, report: Progress
-    ) -> tuple[Baseline, list[tuple[Trial, Array]]]:
+    ) -> tuple[Baseline, list[tuple[Trial, Predictions]]]:
         baseline, results = baseline_of(rows), []
         for position, name in enumerate(entrants):
             report(position / len(entrants))
             # Every algorithm is timed with its own encoding of the table.
             unencoded = replace(rows, encoded=Dataset.of(given.table, y, task, **encoding).encoded)
             trial, predicted = _try(name, unencoded, test, entrants[name])
-            outcomes = Outcomes(data.target, test.y, predicted, baseline, test.weights)
+            outcomes = pooled(
+                test, [(rows.positions, np.arange(len(test)))], [predicted], [baseline], None, rare
+            )
             results.append((replace(trial, score=_score(outcomes)), predicted))
         return baseline, results
 
@@ -205,16 +217,26 @@ def compare(
     standings = {}
     for name, results in zip(entrants, zip(*by_fold, strict=True), strict=True):
         trials, predictions = zip(*results, strict=True)
-        outcomes = pooled(data, folds, predictions, baselines)
+        outcomes = pooled(data, folds, predictions, baselines, None, rare)
         standings[name] = _standing(trials, _score(outcomes))
-    baseline = _score(outcomes._replace(predicted=outcomes.baseline.guess))
+    baseline = _score(outcomes._replace(predicted=outcomes.baseline.guess)) if rare is None else 0.5
+    measure = "R²" if task == "regression" else "accuracy" if rare is None else "AUC"
     weighted = data.weights is not None
     n_scored = len(data) if is_own else len(outcomes.actual)
     description = f"{n_scored:,} rows, by {len(folds)}-fold cross-validation"
     if not is_own and (data.units is not None or data.time is not None):
         description = folds_wording(data, len(folds)).replace("{rows}", f"{n_scored:,} rows", 1)
     return Comparison(
-        task, n_scored, len(folds), weighted, baseline, budget.compiled, standings, description, notes
+        task,
+        n_scored,
+        len(folds),
+        weighted,
+        measure,
+        baseline,
+        budget.compiled,
+        standings,
+        description,
+        notes,
     )
 
 
@@ -226,11 +248,22 @@ def _time_that_matters(given: Dataset, settings: Settings, keep: Sequence[str]) 
     return timing.time_that_matters(dated, settings, train(data, settings).model.tree, at_random)
 
 
+def _rare_class(data: Dataset, settings: Settings) -> int | None:
+    """The position of the class of interest, if there is one and it is rare."""
+    positive = find_positive(settings.positive, data.target)
+    if not data.target.classes:
+        return None
+    shares = np.bincount(data.y, data.weights, len(data.target.classes)) / data.total_weight
+    positive = int(shares.argmin()) if positive is None and len(shares) == 2 else positive
+    return positive if is_rare(shares, positive) else None
+
+
 def _score(outcomes: Outcomes) -> float:
-    return score(outcomes, "cv", "").score
+    scores = score(outcomes, "cv", "")
+    return scores.score if outcomes.target.positive is None else scores.auc
 
 
-def _try(name: str, rows: Dataset, test: Dataset, settings: Settings) -> tuple[Trial, Array]:
+def _try(name: str, rows: Dataset, test: Dataset, settings: Settings) -> tuple[Trial, Predictions]:
     """One fit, not yet scored, and its predictions."""
     from treewise.workflow.scikit import ScikitTree
 
@@ -244,7 +277,7 @@ def _try(name: str, rows: Dataset, test: Dataset, settings: Settings) -> tuple[T
     tree, stopped = model.tree, bool(model.proof and model.proof.stopped)
     seconds, main = perf_counter() - start, _main_columns(gain_importances(tree), tree.schema.names)
     trial = Trial(nan, tree.n_leaves, tree.max_depth, seconds, root_column(tree), main, stopped)
-    return trial, predict_encoded(tree, features_for(tree, test.X))
+    return trial, Predictions.of(tree, features_for(tree, test.X))
 
 
 def _main_columns(importances: Array, names: Sequence[str]) -> tuple[str, ...]:

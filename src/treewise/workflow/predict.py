@@ -10,6 +10,8 @@ from typing import IO, Any, NamedTuple
 
 import polars as pl
 
+from treewise.assess.drift import Census, drift_notes
+from treewise.assess.outcomes import REWEIGHTED, is_reweighted
 from treewise.errors import TreewiseError
 from treewise.files import Reading, ReadOptions
 from treewise.files.intent import Intent
@@ -19,7 +21,7 @@ from treewise.output import output_path
 from treewise.table.encode import Features
 from treewise.table.schema import show_value
 from treewise.tree.model import Model
-from treewise.tree.predict import features_for, predict_encoded, predict_value
+from treewise.tree.predict import apply, features_for, predict_encoded, predict_value
 from treewise.workflow.tables import Expected, Reader
 from treewise.workflow.validate import unseen_notes
 
@@ -30,8 +32,8 @@ _BATCH_VALUES = 2**20
 
 class _PredictedPart(NamedTuple):
     content: bytes
-    n_rows: int
     unseen: dict[str, int]
+    census: Census
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ class Predictor:
     files: ReadOptions
     out: Path | None = None
     proba: bool = False
+    leaf: bool = False
 
     def __post_init__(self) -> None:
         if self.out and self.out.suffix.lower() in (".xlsx", ".xls", ".arff", ".json", ".tsv", ".gz"):
@@ -93,14 +96,15 @@ class Predictor:
         return self.out is not None and self.out.suffix.lower() == ".parquet"
 
     def _predict_part(self, reading: Reading, is_first: bool) -> _PredictedPart:
-        features = features_for(self.model.tree, reading.frame)
-        added = self._columns(features)
+        tree = self.model.tree
+        features = features_for(tree, reading.frame)
+        added = self._columns(features) | ({"leaf": apply(tree, features)} if self.leaf else {})
         content = (
             predictions_parquet(reading, added)
             if self._as_parquet
             else predictions_csv(reading, added, is_first)
         )
-        return _PredictedPart(content, features.n_rows, features.unseen)
+        return _PredictedPart(content, features.unseen, Census.of(tree, features))
 
     def _columns(self, features: Features) -> dict[str, Any]:
         tree = self.model.tree
@@ -119,7 +123,10 @@ class Predictor:
         unseen = sum((Counter(part.unseen) for part in parts), Counter[str]())
         schema = self.model.tree.schema
         by_column = {name: unseen[name] for name in schema.names if name in unseen}
-        return unseen_notes(Features(schema, sum(part.n_rows for part in parts), {}, by_column))
+        census = Census.joined([part.census for part in parts])
+        changed = drift_notes(self.model.tree, census).values()
+        reweighted = [REWEIGHTED] * (self.proba and is_reweighted(self.model))
+        return [*changed, *unseen_notes(Features(schema, census.n_rows, {}, by_column)), *reweighted]
 
 
 def _refill(spool: IO[bytes], contents: Iterator[bytes]) -> None:

@@ -16,14 +16,22 @@ from treewise.workflow.validate import score_rows
 
 
 def evaluate_table(
-    model: Model, source: Any, files: ReadOptions, reader: Reader, target: str | None, weight: str | None
+    model: Model,
+    source: Any,
+    files: ReadOptions,
+    reader: Reader,
+    target: str | None,
+    weight: str | None,
+    positive: Any = None,
 ) -> tuple[Evaluation, list[str]]:
     """The scores on a table, and notes. `target` names its true values, if not as in training."""
     expected = Expected.by(model)
     truth = replace(expected.target, name=target or expected.target.name)
     rows, notes = reader.labelled(source, files, replace(expected, target=truth, weight=weight))
     features = features_for(model.tree, rows.X)
-    evaluation, more = score_rows(model, rows, features, "given", f"{{rows}} of {name_of(source)}")
+    evaluation, more = score_rows(
+        model, rows, features, "given", f"{{rows}} of {name_of(source)}", positive=positive
+    )
     return evaluation, notes + more
 
 

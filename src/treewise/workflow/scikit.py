@@ -7,10 +7,12 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from treewise.arrays import Array
+from treewise.assess.outcomes import Predictions
 from treewise.learn.dataset import Dataset
 from treewise.learn.parameters import Settings
 from treewise.table.encode import Features, encode, encode_training
 from treewise.table.weights import with_class_weights
+from treewise.tree.predict import Forecasts
 
 # A column's commonest categories each get a column of their own. The rest are zero in all of them.
 MAX_INDICATORS = 100
@@ -30,7 +32,7 @@ class ScikitTree:
         weights = with_class_weights(data.weights, settings.class_weight, data.target, data.y)
         data = replace(data, weights=weights).with_weight()
         features = encode_training(data.X, settings.categorical_features)
-        self.schema = features.schema
+        self.schema, self._n_classes = features.schema, len(data.target.classes)
         self._indicated = {
             feature: _commonest(features.column(feature))
             for feature, column in enumerate(self.schema.columns)
@@ -42,10 +44,15 @@ class ScikitTree:
         self.estimator = kind(**{name: getattr(settings, name) for name in _SHARED})
         self.estimator.fit(self._matrix(features), data.y, sample_weight=data.weights)
 
-    def predict(self, X: Any) -> Array:
-        features = encode(X, self.schema, range(len(self.schema.columns)))
-        predicted: Array = self.estimator.predict(self._matrix(features))
-        return predicted
+    def predict(self, X: Any) -> Predictions:
+        matrix = self._matrix(encode(X, self.schema, range(len(self.schema.columns))))
+        if not self._n_classes:
+            return Predictions(self.estimator.predict(matrix), None)
+        table = np.zeros((self.estimator.tree_.node_count, self._n_classes))
+        table[:, self.estimator.classes_] = self.estimator.tree_.value[:, 0]
+        return Predictions(
+            self.estimator.predict(matrix), Forecasts.joined([Forecasts(table, self.estimator.apply(matrix))])
+        )
 
     @property
     def root(self) -> str | None:

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from rich.cells import cell_len
 
-from treewise.assess.importance import gain_importances
+from treewise.assess.importance import gain_importances, shuffle_measure
 from treewise.export import text
 from treewise.present.document import Block, Cell, Line, Span, Table, aside, heading
 from treewise.tree import wording
@@ -85,15 +85,15 @@ def _outcome(tree: Tree, line: text.TreeLine) -> str:
 def importances(tree: Tree, permutation: dict[str, float] | None) -> Iterator[Block]:
     if not tree.used_features:
         return
-    gains, names = gain_importances(tree), tree.schema.names
+    gains, names, score = gain_importances(tree), tree.schema.names, shuffle_measure(tree)
     ranked = sorted(tree.used_features, key=lambda feature: -gains[feature])
     rows: list[list[Cell]] = []
     for feature in ranked[:_MAX_IMPORTANCES]:
         bar = Span("█" * round(gains[feature] * _BAR_WIDTH), "blue")
         lost = (permutation or {}).get(names[feature], np.nan)
-        shuffled = figure(lost, 1) if tree.is_regression else percent(lost)
+        shuffled = percent(lost) if score == "accuracy" else figure(lost, 1)
         rows.append([names[feature], percent(gains[feature]), bar, shuffled if permutation else ""])
-    measure = f"{'R²' if tree.is_regression else 'Accuracy'} lost if shuffled"
+    measure = f"{score[0].upper()}{score[1:]} lost if shuffled"
     yield from ("", heading("Feature importances"))
     yield Table(["Column", "Gain", "", measure if permutation else ""], rows, "<><>")
     if hidden := ranked[_MAX_IMPORTANCES:]:

@@ -162,7 +162,7 @@ class Trained(Printable):
     def score_blocks(self) -> Iterator[Block]:
         yield from map(remark, proof_notes(self.validated.model))
         yield ""
-        yield from scorecard(self.evaluation, self.validated.training)
+        yield from scorecard(self.evaluation, self.validated.training, brief=True)
         yield from summary.importances(self.validated.model.tree, self.validated.permutation)
 
     def _note_blocks(self) -> Iterator[Block]:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from treewise.arrays import Array, Ints
-from treewise.assess.importance import MAX_PERMUTED_ROWS, permutation_importances
-from treewise.assess.scores import Baseline, Method, Outcomes, Scores, outcomes_of, score
+from treewise.assess.importance import MAX_PERMUTED_ROWS, permutation_importances, shuffle_measure
+from treewise.assess.outcomes import Baseline, Outcomes, Predictions, outcomes_of
+from treewise.assess.scores import Method, Scores, score
 from treewise.errors import TreewiseError
 from treewise.learn.dataset import Dataset
 from treewise.learn.folds import (
@@ -28,7 +29,7 @@ from treewise.present.scorecard import Evaluation
 from treewise.table.encode import Features
 from treewise.table.schema import show_value
 from treewise.tree.model import Model
-from treewise.tree.predict import features_for, predict_encoded
+from treewise.tree.predict import features_for
 from treewise.words import plural
 from treewise.workflow.division import division_notes, folds_wording, holdout_wording, unused_notes
 
@@ -129,9 +130,10 @@ def score_rows(
     rows: str,
     baseline: Baseline | None = None,
     units: Ints | None = None,
+    positive: Any = None,
 ) -> tuple[Evaluation, list[str]]:
-    """The evaluation, and notes on what the rows hold that training never saw."""
-    outcomes = outcomes_of(model, features, data.labels, data.weights, baseline)
+    """The evaluation, and its notes with those on what the rows hold that training never saw."""
+    outcomes = outcomes_of(model, features, data.labels, data.weights, baseline, positive)
     outcomes = outcomes._replace(units=data.groups if units is None else units)
     evaluation = Evaluation.of(outcomes, method, rows)
     notes = unseen_notes(features, "scored rows")
@@ -140,7 +142,7 @@ def score_rows(
         labels = ", ".join(new[:5]) + (f" and {len(new) - 5:,} more" if new[5:] else "")
         count = plural(int(evaluation.support[known:].sum()), "scored row")
         notes.append(f"Counted as wrong: {count} with a label that training never saw ({labels}).")
-    return evaluation, notes
+    return evaluation, notes + evaluation.notes
 
 
 def unseen_notes(features: Features, rows: str = "rows") -> list[str]:
@@ -158,33 +160,39 @@ def baseline_of(data: Dataset, costs: Array | None = None) -> Baseline:
 def pooled(
     data: Dataset,
     folds: Sequence[Fold],
-    predictions: Sequence[Array],
+    predictions: Sequence[Predictions],
     baselines: Sequence[Baseline],
     costs: Array | None = None,
+    positive: int | None = None,
 ) -> Outcomes:
     """The outcomes of all the folds' test rows together."""
     rows = np.concatenate([test for _, test in folds])
     baseline = Baseline.by_fold(baselines, [len(test) for _, test in folds])
     weights = None if data.weights is None else data.weights[rows]
     units = None if data.units is None else data.units[rows]
-    return Outcomes(data.target, data.y[rows], np.concatenate(predictions), baseline, weights, costs, units)
+    (predicted, forecasts), target = Predictions.joined(predictions), replace(data.target, positive=positive)
+    return Outcomes(target, data.y[rows], predicted, baseline, weights, costs, units, forecasts)
 
 
 def scores_over(data: Dataset, folds: Sequence[Fold], settings: Settings) -> Scores:
     """Only the scores, of a tree for each fold."""
 
-    def try_fold(rows: Dataset, test: Dataset, _: Progress) -> tuple[Array, Baseline, Array | None]:
+    def try_fold(
+        rows: Dataset, test: Dataset, _: Progress
+    ) -> tuple[Predictions, Baseline, Array | None, int | None]:
         tree = train(rows, settings).model.tree
-        return predict_encoded(tree, features_for(tree, test.X)), baseline_of(rows, tree.costs), tree.costs
+        predictions = Predictions.of(tree, features_for(tree, test.X))
+        return predictions, baseline_of(rows, tree.costs), tree.costs, tree.target.positive
 
-    predictions, baselines, costs = zip(*cross_validate(data, folds, try_fold), strict=True)
-    return score(pooled(data, folds, predictions, baselines, costs[0]), "cv", "")
+    predictions, baselines, costs, positives = zip(*cross_validate(data, folds, try_fold), strict=True)
+    return score(pooled(data, folds, predictions, baselines, costs[0], positives[0]), "cv", "")
 
 
 def _score_training(model: Model, data: Dataset) -> Evaluation:
-    predicted = predict_encoded(model.tree, features_for(model.tree, data.X))
-    costs = model.tree.costs
-    outcomes = Outcomes(data.target, data.y, predicted, baseline_of(data, costs), data.weights, costs)
+    tree = model.tree
+    predicted, forecasts = Predictions.of(tree, features_for(tree, data.X))
+    baseline = baseline_of(data, tree.costs)
+    outcomes = Outcomes(tree.target, data.y, predicted, baseline, data.weights, tree.costs, None, forecasts)
     return Evaluation.of(outcomes, "training", "the {rows} used in training")
 
 
@@ -216,25 +224,33 @@ def _cross_validated(
 ) -> Validated:
     first = 1 / (len(folds) + 1)
     model = train(data, settings, part_of(progress, 0, first)).model
-    sizes = [len(test) for _, test in folds]
+    sizes, positive = [len(test) for _, test in folds], model.tree.target.positive
 
-    def try_fold(rows: Dataset, test: Dataset, report: Progress) -> tuple[Array, Baseline, list[float]]:
+    def try_fold(rows: Dataset, test: Dataset, report: Progress) -> tuple[Predictions, Baseline, list[float]]:
         tree = train(rows, settings, report).model.tree
         features = features_for(tree, test.X)
         lost = permutation_importances(
-            tree,
+            tree.with_positive(positive),
             features,
             test.labels,
             sample_weight=test.weights,
+            measure=shuffle_measure(model.tree),
             max_rows=max(MAX_PERMUTED_ROWS // len(folds), 2),
             random_state=settings.random_state,
         )
-        return predict_encoded(tree, features), baseline_of(rows, tree.costs), list(lost.values())
+        return Predictions.of(tree, features), baseline_of(rows, tree.costs), list(lost.values())
 
     results = cross_validate(data, folds, try_fold, part_of(progress, first, 1))
     predictions, baselines, losses = zip(*results, strict=True)
-    evaluation = Evaluation.of(pooled(data, folds, predictions, baselines, model.tree.costs), "cv", rows)
+    evaluation = Evaluation.of(
+        pooled(data, folds, predictions, baselines, model.tree.costs, positive), "cv", rows
+    )
     permutation = dict(zip(model.tree.schema.names, np.average(losses, 0, sizes).tolist(), strict=True))
     return Validated(
-        model, evaluation, _score_training(model, data), permutation if min(sizes) > 1 else None, [], data
+        model,
+        evaluation,
+        _score_training(model, data),
+        permutation if min(sizes) > 1 else None,
+        evaluation.notes,
+        data,
     )

@@ -22,14 +22,14 @@ _MAX_CLASSES = 30
 POOLED = "The rarest classes are pooled, so the last cell holds mistakes among them too."
 _MAX_POINTS = 1500
 _MARKED_SIZES = 40
-_LEGEND: dict[str, Any] = {"fontsize": 9, "frameon": False, "columnspacing": 1.2, "labelcolor": palette.INK}
+LEGEND: dict[str, Any] = {"fontsize": 9, "frameon": False, "columnspacing": 1.2, "labelcolor": palette.INK}
 
 
 def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: bool = False) -> "Axes":
     """A heat map with true classes in rows: of counts, or of each row's `shares`."""
     from matplotlib.colors import LinearSegmentedColormap
 
-    _require(evaluation, "classification", "plot_predictions")
+    require_task(evaluation, "classification", "plot_predictions")
     labels, counts, kept = confusion_shown(evaluation)
     size = len(labels)
     cells = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) if shares else counts
@@ -65,7 +65,7 @@ def plot_confusion(evaluation: Evaluation, ax: "Axes | None" = None, shares: boo
     ax.set_yticks(range(size), names, **properties)
     ax.tick_params(length=0, pad=6)
     ax.spines[:].set_visible(False)
-    title = _title(f"Accuracy {percent(evaluation.accuracy)}", evaluation, size * side)
+    title = scored_title(f"Accuracy {percent(evaluation.accuracy)}", evaluation, size * side)
     across = f"Predicted {target}" + (f"\n{POOLED}" if len(kept) < size else "")
     name_axes(ax, title, across, f"True {target}", properties)
     return ax
@@ -139,7 +139,7 @@ def plot_pruning(model: Any, ax: "Axes | None" = None) -> "Axes":
         ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.set_ylim(bottom=0)
     ax.grid(axis="y", color=palette.TRACK)
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0.3, borderpad=0, **_LEGEND)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0.3, borderpad=0, **LEGEND)
     measure = curve.measure[:1].upper() + curve.measure[1:]
     name_axes(ax, "Error against tree size", "Leaves", measure, {}, title_gap=26)
     return ax
@@ -147,10 +147,10 @@ def plot_pruning(model: Any, ax: "Axes | None" = None) -> "Axes":
 
 def plot_predictions(evaluation: Evaluation, ax: "Axes | None" = None) -> "Axes":
     """Predicted against true values. Many rows are shown by a fixed sample of them."""
-    _require(evaluation, "regression", "plot_confusion")
+    require_task(evaluation, "regression", "plot_confusion")
     actual, predicted = evaluation.actual, evaluation.predicted
     low, high = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
-    title = _title(f"R² {figure(evaluation.r2, 1)}", evaluation, 4)
+    title = scored_title(f"R² {figure(evaluation.r2, 1)}", evaluation, 4)
     if len(actual) > _MAX_POINTS:
         sample = np.random.default_rng(0).choice(len(actual), _MAX_POINTS, replace=False)
         actual, predicted = actual[sample], predicted[sample]
@@ -169,13 +169,13 @@ def plot_predictions(evaluation: Evaluation, ax: "Axes | None" = None) -> "Axes"
     ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
     ax.set_aspect("equal")
     ax.grid(color=palette.TRACK)
-    ax.legend(loc="lower right", **_LEGEND)
+    ax.legend(loc="lower right", **LEGEND)
     target = shorten(evaluation.target, 24)
     name_axes(ax, title, f"True {target}", f"Predicted {target}", literal(ax, [target, title]))
     return ax
 
 
-def _title(score: str, evaluation: Evaluation, inches: float) -> str:
+def scored_title(score: str, evaluation: Evaluation, inches: float) -> str:
     """A score and the rows that it came from, on one line if they fit."""
     rows, room = f"on {evaluation.description}", inches * 72 / 11
     return (" " if ems(f"{score} {rows}") <= room else "\n").join(
@@ -183,7 +183,7 @@ def _title(score: str, evaluation: Evaluation, inches: float) -> str:
     )
 
 
-def _require(evaluation: Any, task: Task, otherwise: str) -> None:
+def require_task(evaluation: Any, task: Task, otherwise: str) -> None:
     if not isinstance(evaluation, Evaluation):
         raise TreewiseError(f"Expected the result of evaluate(model, X, y), got {type(evaluation).__name__}.")
     if evaluation.task != task:

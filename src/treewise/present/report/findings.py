@@ -9,6 +9,7 @@ from treewise.assess.scores import Scores
 from treewise.present.diagram.labels import MAX_LISTED
 from treewise.present.document import Block, Paragraph, Section, remark
 from treewise.present.report.nodes import ReportNodes
+from treewise.present.scorecard import positive_title
 from treewise.tree import wording
 from treewise.words import figure, percent, plural
 
@@ -18,6 +19,7 @@ _SEGMENT_DEPTH = 3
 # A segment is worth a sentence if it explains at least this much of what the best one does.
 _LEAST_SHARE_OF_BEST = 0.1
 _FEW_ROWS = 100
+_RISKIEST_SHARE = 0.2
 _LARGE_DROP = 0.1
 _LOW_RECALL = 0.5
 _NAMED_CLASSES = 3
@@ -43,11 +45,25 @@ def _verdict(nodes: ReportNodes, scores: Scores) -> str:
         f"On {rows}, the tree predicts {target} correctly {percent(scores.accuracy)} of the time. "
         f"The baseline, one fixed guess for every row, gets {percent(scores.baseline)}."
     )
+    if scores.lead.name == "AUC":
+        told = (
+            f"On {rows}, the tree ranks rows by their chance of {positive_title(scores)} with an AUC of "
+            f"{figure(scores.auc, 1)}, where 0.5 is guessing and 1 is perfect.{_riskiest(scores)}"
+        )
     if not isnan(scores.cost):
         told += (
             f" The tree's mistakes cost {figure(scores.cost)} a row, against {figure(scores.baseline_cost)}."
         )
     return told
+
+
+def _riskiest(scores: Scores) -> str:
+    found = scores.ranking.cutoffs()
+    if len(shares := found["share_flagged"][:-1]) == 0:
+        return ""
+    at = np.abs(shares - _RISKIEST_SHARE).argmin()
+    flagged, caught = percent(shares[at], 0), percent(found["caught"][at], 0)
+    return f" The likeliest {flagged} of the rows hold {caught} of that class."
 
 
 def _telling_segments(nodes: ReportNodes) -> list[tuple[int, int]]:
@@ -92,21 +108,17 @@ def _segment(nodes: ReportNodes, node: int, label: int) -> str:
 
 
 def _cautions(nodes: ReportNodes, scores: Scores, training: Scores | None, n_notes: int) -> Iterator[str]:
-    is_regression = scores.task == "regression"
-    low, high = (figure(end, 1) if is_regression else percent(end) for end in scores.interval)
-    name = "R²" if is_regression else "accuracy"
+    lead = scores.lead
+    low, high = map(lead.show, lead.interval)
     if scores.method == "training":
         yield "The tree learned from these same rows. Expect it to do worse on new ones."
     if nodes.tree.n_leaves == 1:
         yield "The tree has no splits, so it gives every row the same prediction."
-    elif not isnan(scores.cost):
-        if scores.cost >= scores.baseline_cost:
-            yield "The tree's mistakes cost no less than the baseline's."
-    elif not scores.interval[0] > (0 if is_regression else scores.baseline):
-        yield f"By {name}, these rows do not show that the tree is better than the baseline."
-    if scores.rows < _FEW_ROWS and not isnan(scores.interval[0]):
-        yield f"So few rows were scored that the true {name} may be anywhere from {low} to {high}."
-    if training and training.score - scores.score > _LARGE_DROP:
+    elif scores.doubt:
+        yield scores.doubt
+    if scores.rows < _FEW_ROWS and not isnan(lead.interval[0]):
+        yield f"So few rows were scored that the true {lead.name} may be anywhere from {low} to {high}."
+    if training and training.lead.name == lead.name and training.lead.value - lead.value > _LARGE_DROP:
         yield "The tree does much better on the rows that it learned from, so its small rules may be chance."
     titles = nodes.labels.classes
     missed = [
@@ -120,6 +132,7 @@ def _cautions(nodes: ReportNodes, scores: Scores, training: Scores | None, n_not
             if missed[_NAMED_CLASSES:]
             else ""
         )
-        yield f"The tree finds under half of the rows of {', '.join(missed[:_NAMED_CLASSES])}{more}."
+        remedy = " To catch more, flag rows by a cut-off." * (lead.name == "AUC" and nodes.tree.n_leaves > 1)
+        yield f"The tree finds under half of the rows of {', '.join(missed[:_NAMED_CLASSES])}{more}.{remedy}"
     if n_notes:
         yield f"See the {plural(n_notes, 'note')} at the end, on how the table was read and used."

@@ -21,7 +21,7 @@ from treewise.present.diagram.labels import ByClass, Labels
 from treewise.present.diagram.typeset import shorten
 from treewise.present.draw.picture import Picture
 from treewise.present.proof import proof_notes
-from treewise.present.report import sections
+from treewise.present.report import rates, sections
 from treewise.present.report.findings import findings
 from treewise.present.report.nodes import PRINTED_CATEGORIES, ReportNodes
 from treewise.present.report.payload import payload
@@ -113,6 +113,10 @@ def render_report(
         printed_rules=nodes.rules_table(_PRINTED_RULES),
         printed_categories=PRINTED_CATEGORIES,
         scores=sections.scores_section(evaluation, training),
+        rates=[
+            rates.ranking_section(evaluation),
+            rates.segments_section(model, labels, held_out, evaluation.description),
+        ],
         evidence=evidence,
         appendix=[
             sections.columns_section(tree, columns, left_out or {}),

@@ -8,7 +8,7 @@ from math import ceil
 
 import numpy as np
 
-from treewise.assess.importance import gain_importances
+from treewise.assess.importance import gain_importances, shuffle_measure
 from treewise.files import ColumnReport
 from treewise.files.notes import shareable
 from treewise.present.diagram import palette
@@ -34,7 +34,11 @@ _MOST_COLUMNS = 500
 
 
 def scores_section(evaluation: Evaluation, training: Evaluation | None) -> Section:
-    terms = "Accuracy is the share of rows predicted correctly."
+    terms = (
+        "Accuracy is the share of rows predicted correctly. AUC is the chance that a row of a class gets a "
+        "higher probability of it than another row does. Log loss and the Brier score measure how far the "
+        "probabilities are from what happened. F1 is high only when both precision and recall are."
+    )
     if evaluation.task == "regression":
         terms = (
             "R² is the share of the variation that the tree explains: 1 is perfect, and 0 is no better than "
@@ -99,12 +103,12 @@ def importance_section(tree: Tree, permutation: Mapping[str, float] | None, scor
     header = ["Column", "Gain", ""]
     columns: list[Sequence[Cell]] = [names, list(map(percent, shares)), _bars(shares, palette.ACCENT)]
     if permutation is not None:
-        score = "accuracy" if tree.classes else "R²"
+        score = shuffle_measure(tree)
         lead += f" Permutation is the {score} lost when the column is shuffled among {scored}."
         losses = [permutation[name] for name in names]
         header += ["Permutation", ""]
         columns += [
-            [percent(loss) if tree.classes else figure(loss, 1) for loss in losses],
+            [percent(loss) if score == "accuracy" else figure(loss, 1) for loss in losses],
             _bars(losses, palette.OTHER),
         ]
     rest = []

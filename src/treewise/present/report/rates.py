@@ -1,0 +1,47 @@
+"""The report's sections on rates: how well the tree ranks, and each segment on the held-out rows."""
+
+from treewise.assess.segments import Placed
+from treewise.learn.dataset import Dataset
+from treewise.present.diagram.labels import Labels
+from treewise.present.document import Block, Image, Paragraph, Section, remark
+from treewise.present.draw.canvas import chart_svg
+from treewise.present.draw.rate_charts import plot_calibration, plot_gains, plot_roc
+from treewise.present.scorecard import Evaluation, cutoff_table, positive_title
+from treewise.present.segments import SegmentTable
+from treewise.tree.model import Model
+from treewise.tree.predict import features_for
+
+
+def ranking_section(evaluation: Evaluation) -> Section | None:
+    if not evaluation.can_rank or len(evaluation.ranking.rows) < 2:
+        return None
+    title = positive_title(evaluation)
+    charts = {plot_roc: "ROC curve", plot_gains: "Gains", plot_calibration: "Calibration"}
+    blocks: list[Block] = [
+        remark(
+            f"A cut-off flags the rows whose probability of {title} is at least that high. Caught is the "
+            "share of that class that is flagged, precision is the share of flagged rows that are in it, "
+            "and lift is that precision over the average rate."
+        ),
+        cutoff_table(evaluation),
+        *(Image(chart_svg(plot, evaluation), name) for plot, name in charts.items()),
+        remark(
+            "The higher the first two curves rise above the diagonal, the better the tree ranks. In the "
+            "third, dots near the diagonal mean that its probabilities come true."
+        ),
+    ]
+    return Section("Where to cut off", blocks, anchor="ranking")
+
+
+def segments_section(model: Model, labels: Labels, held_out: Dataset | None, rows: str) -> Section | None:
+    """`rows` describes `held_out`."""
+    tree = model.tree
+    if held_out is None or tree.n_leaves == 1:
+        return None
+    data = held_out.with_weight().with_classes(tree.target)
+    actual = data.y % (len(tree.classes) + 1) if tree.classes else data.y  # an unknown class comes last
+    placed = Placed.of(tree, features_for(tree, data.X))
+    found = SegmentTable.of(model, placed, actual, data.weights, data.groups)
+    lead = remark(f"Each leaf on {rows}, beside its training figures. {found.subject(labels)}")
+    table = found.table(labels, for_page=True)
+    return Section("Segments", [lead, table, Paragraph(" ".join(found.verdicts()))], anchor="segments")
