@@ -68,7 +68,7 @@ def _numbers(cells: Cells, name: str) -> Floats:
 
 
 def encode_groups(groups: Any, n_rows: int) -> Ints:
-    """A code for each row's group: the position of its first row. A row with no group is a group of its own."""
+    """For each row, the position of its group's first row. A row with no group is a group of its own."""
     cells = _one_for_each_row(groups, n_rows, "group")
     cells = cells.labelled or cells
     _, first, position = np.unique(cells.data, return_index=True, return_inverse=True)

@@ -14,7 +14,8 @@ def _words(text: str) -> frozenset[str]:
 
 
 _ID_WORDS = _words(
-    "id ids uid uuid guid identifier rowid rownum rownames unnamed sno srno slno ssn isbn mrn hhid subjid usubjid"
+    "id ids uid uuid guid identifier rowid rownum rownames unnamed sno srno slno ssn isbn "
+    "mrn hhid subjid usubjid"
 )
 _ID_ENDINGS = tuple(_words("编号 編號 序号 序號 学号 學號 工号 单号 账号 卡号 号码 编码 番号 번호 姓名 氏名"))
 # These also end the names of measurements (atomic number, heat index), so the word before them decides.
