@@ -68,6 +68,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         ordered: Any = None,
         monotonic_cst: Any = None,
         first_splits: Any = None,
+        calendar: bool | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -127,7 +128,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: Model, label_type: Any = None) -> None:
         self.model_ = model
-        schema = model.tree.schema
+        schema = model.tree.schema.inputs
         self.n_features_in_ = len(schema.columns)
         self.__dict__.pop("feature_names_in_", None)
         if schema.named:

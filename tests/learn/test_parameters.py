@@ -64,7 +64,13 @@ def test_the_docs_list_each_parameter_with_its_default_and_choices():
 
 def test_each_algorithm_has_a_learner_and_each_parameter_a_contrast():
     assert LEARNERS.keys() == ALGORITHMS.keys()
-    assert PARAMETERS.keys() - CONTRASTS.keys() == {"algorithm", "n_jobs", "random_state", "quantile"}
+    assert PARAMETERS.keys() - CONTRASTS.keys() == {
+        "algorithm",
+        "n_jobs",
+        "random_state",
+        "quantile",
+        "calendar",
+    }
 
 
 def fitted(algorithm, seed, **settings):

@@ -21,12 +21,16 @@ MAX_PERMUTED_ROWS = 10_000
 
 
 def gain_importances(tree: Any) -> Floats:
-    """Each column's share of the impurity that the splits remove. The shares sum to 1, or are all 0."""
+    """Each column's share of the impurity that the splits remove. The shares sum to 1, or are all 0.
+
+    A calendar part counts toward its date.
+    """
     tree = tree_of(tree)
     impurity = tree.weight / tree.weight[0] * tree.impurity
     gains = impurity - tree.sum_children(impurity)
     useful = (tree.n_children > 0) & (gains > 1e-12 * impurity)
-    totals = np.bincount(tree.feature[useful], gains[useful], len(tree.schema.columns))
+    inputs = np.array(list(map(tree.schema.input_of, range(len(tree.schema.columns)))))
+    totals = np.bincount(inputs[tree.feature[useful]], gains[useful], len(tree.schema.inputs.columns))
     shares: Floats = totals / (totals.sum() or 1.0)
     return shares
 
@@ -70,7 +74,7 @@ def permutation_importances(
     if len(rows) > max_rows:
         rows = np.sort(random.choice(rows, max_rows, replace=False))
     actual, shares = actual[rows], weights[rows] / weights[rows].sum()
-    importances = dict.fromkeys(tree.schema.names, 0.0)
+    importances = dict.fromkeys(tree.schema.inputs.names, 0.0)
     variance = np.cov(actual, aweights=shares, ddof=0) if tree.is_regression and len(rows) else 1.0
     is_positive = actual == tree.target.positive
     if not (tree.used_features and len(rows) and variance) or (by_rank and len(set(is_positive)) < 2):
@@ -93,12 +97,13 @@ def permutation_importances(
     cells = np.ascontiguousarray(features.stack(tree.used_features, rows).T)
     tree = _on_tested_columns(tree)
     before, tested = by_row(cells, actual), _tested(tree, cells)
-    for slot, name in enumerate(tree.schema.names):
+    for name, slots in _slots_by_input(tree.schema).items():
         # Only rows whose path tests the column can change their prediction.
-        affected, after = np.flatnonzero(tested[:, slot]), before.copy()
+        affected, after = np.flatnonzero(tested[:, slots].any(axis=1)), before.copy()
         shuffled = cells[affected]
         for _ in range(repeats):
-            shuffled[:, slot] = cells[random.choice(len(cells), len(affected), replace=False), slot]
+            donors = random.choice(len(cells), len(affected), replace=False)
+            shuffled[:, slots] = cells[np.ix_(donors, slots)]
             after[affected] = by_row(shuffled, actual[affected])
             importances[name] += lost(after) / repeats
     return importances
@@ -111,6 +116,14 @@ def _ranks(tree: Tree, measure: str) -> bool:
         remedy = " For auc, name a positive class." * (name == "auc" and bool(tree.classes))
         raise TreewiseError(f"For this tree, measure must be {' or '.join(suited)}; got {measure!r}.{remedy}")
     return name == "auc"
+
+
+def _slots_by_input(schema: Schema) -> dict[str, list[int]]:
+    """A date and its calendar parts are shuffled together."""
+    slots: dict[str, list[int]] = {}
+    for slot, column in enumerate(schema.columns):
+        slots.setdefault(column.input_name, []).append(slot)
+    return slots
 
 
 def _on_tested_columns(tree: Tree) -> Tree:

@@ -117,7 +117,7 @@ class DaskRows(RemoteRows):
 
 def _tested(tree: Tree, X: Any) -> Any:
     """`X` without the columns that the tree does not test, which Dask then does not read."""
-    names = [tree.schema.names[feature] for feature in tree.used_features]
+    names = [tree.schema.names[feature] for feature in tree.used_inputs]
     return X[names] if names and set(names) <= set(_checked(X).columns) else _checked(X)
 
 

@@ -146,9 +146,10 @@ class ClusterSource:
         return [n_rows * part // n_parts for part in range(n_parts + 1)]
 
     def parts(self, needed: Sequence[int], edges: Sequence[int]) -> Parts:
-        pool, table = self.table.pool, self.table
+        pool, table, thread_of = self.table.pool, self.table, self._threads.__getitem__
         by_thread = {
-            thread: self._held(features) for thread, features in groupby(needed, self._threads.__getitem__)
+            thread: self._held(features)
+            for thread, features in groupby(sorted(needed, key=thread_of), thread_of)
         }
 
         def part(position: int, start: int, end: int) -> Future:
@@ -169,13 +170,15 @@ class ClusterSource:
         threads = dict(
             zip(self.table.cells, self.table.pool.threads_of(len(self.table.cells) or 1), strict=False)
         )
-        return [threads.get(name, 0) for name in self.schema.names]
+        return [threads.get(column.input_name, 0) for column in self.schema.columns]
 
     def _held(self, features: Iterable[int]) -> dict[int, tuple[Future, Encoding]]:
         return {
             feature: (
-                self.table.cells[self.schema.names[feature]],
-                Encoding(tuple(schema.columns[feature] for schema in self.schemas)),
+                self.table.cells[self.schema.columns[feature].input_name],
+                Encoding(
+                    tuple(schema.columns[feature] for schema in self.schemas if feature < len(schema.columns))
+                ),
             )
             for feature in features
         }

@@ -12,7 +12,8 @@ from treewise import __version__
 from treewise.arrays import Array, spans
 from treewise.errors import TreewiseError
 from treewise.export.onnx_graph import DOUBLE, INT64, STRING, Graph, helper, tensor_type
-from treewise.table.schema import Column, Value
+from treewise.table.calendar import MICROSECONDS_A_DAY, MICROSECONDS_AN_HOUR
+from treewise.table.schema import CalendarPart, Column, Value
 from treewise.tree.nodes import BLEND, TIE, Split, Tree
 
 _UNLISTED = -2
@@ -28,14 +29,14 @@ _INPUT_NOTES = {
 
 def to_onnx(tree: Tree) -> bytes:
     """A model with a 1-D input for each column, and the outputs `prediction` and `probabilities`."""
-    columns, missing_text = tree.schema.columns, _missing_text(tree)
+    columns, missing_text = tree.schema.inputs.columns, _missing_text(tree)
     if "" in tree.schema.names:
         raise TreewiseError("An ONNX input needs a name, and one column has none. Name it and train again.")
-    graph = Graph(tree.schema.names)
+    graph = Graph(tree.schema.inputs.names)
     # One leaf reads a column only to count the rows, so it takes none of that column's categories.
     counted = Column(columns[0].name, "category" if columns[0].is_text else "number")
-    read = [columns[used] for used in tree.used_features] or [counted]
-    cells = graph.op("Concat", *(_encoded(graph, column) for column in read), axis=1)
+    read = [(tree.schema.columns[at], columns[tree.schema.input_of(at)]) for at in tree.used_features]
+    cells = graph.op("Concat", *(_encoded(graph, *pair) for pair in read or [(counted, counted)]), axis=1)
     leaf = None if tree.blends else _leaves(graph, tree, cells)
     values = graph.op("Gather", tree.value, leaf) if leaf else _blended_values(graph, tree, cells)
     if tree.classes:
@@ -80,16 +81,44 @@ def _as_array(values: Sequence[Value], what: str, dtype: type | None = None) -> 
     return array
 
 
-def _encoded(graph: Graph, column: Column) -> str:
+def _encoded(graph: Graph, column: Column, source: Column) -> str:
     """(rows, 1): the column as the tree compares it."""
     cells = column.name
-    if column.is_category:
+    if column.derived:
+        cells = _calendar_part(graph, source, column.derived[1])
+    elif column.is_category:
         keys = _as_array(column.categories or [""], f"categories of {column.name!r}", float)
         code = graph.look_up(cells, keys, np.arange(len(keys)), -1)
         cells = graph.op("Gather", np.append(np.arange(len(keys)), np.nan), code)
     elif column.kind == "date":
         cells = graph.op("Floor", cells)
     return graph.op("Unsqueeze", cells, [1])
+
+
+def _calendar_part(graph: Graph, source: Column, part: CalendarPart) -> str:
+    """Arithmetic on whole floats, so that a gap stays NaN."""
+
+    def whole(number: str, divisor: float) -> str:
+        return graph.op("Floor", graph.op("Div", number, float(divisor)))
+
+    def remainder(number: str, divisor: float) -> str:
+        return graph.op("Sub", number, graph.op("Mul", whole(number, divisor), float(divisor)))
+
+    def leap_days(number: str, short: int, long: int) -> str:
+        return graph.op("Sub", whole(number, short), whole(number, long))
+
+    if part == "hour":
+        return remainder(whole(source.name, MICROSECONDS_AN_HOUR), 24)
+    days = whole(source.name, 1 if source.kind == "date" else MICROSECONDS_A_DAY)
+    if part == "weekday":
+        return remainder(graph.op("Add", days, 3.0), 7)
+    # The calendar repeats every 146,097 days. With years that start on 1 March, a leap day comes last.
+    day = remainder(graph.op("Add", days, 719_468.0), 146_097)
+    skipped = graph.op("Add", leap_days(day, 1_460, 36_524), whole(day, 146_096))
+    year = whole(graph.op("Sub", day, skipped), 365)
+    day = graph.op("Sub", day, graph.op("Add", graph.op("Mul", year, 365.0), leap_days(year, 4, 100)))
+    since_march = whole(graph.op("Add", graph.op("Mul", day, 5.0), 2.0), 153)
+    return remainder(graph.op("Add", since_march, 2.0), 12)
 
 
 def _branch(graph: Graph, tree: Tree, node: str | Array, value: str) -> str:

@@ -23,9 +23,9 @@ _CALENDAR_KINDS = {"date", "datetime", "time"}
 def to_python(tree: Tree) -> str:
     """A module with `predict(row)` and, for classes, `predict_proba(row)`."""
     columns = [tree.schema.columns[feature] for feature in tree.used_features]
-    kinds = {column.kind for column in columns}
+    kinds = set(map(_read_as, columns))
     head = [parts.DOCSTRING]
-    if kinds & _CALENDAR_KINDS:
+    if kinds - {"number", "duration", "category"}:
         head.append("import datetime")
     constants = [f"TARGET = {tree.target.name!r}"]
     if tree.classes:
@@ -49,16 +49,22 @@ def to_python(tree: Tree) -> str:
         parts.IS_GAP,
         *dict.fromkeys(function for kind in sorted(kinds) for function in parts.READERS[kind][1]),
     ]
-    if listed := [f"    {c.name!r}: {_set(c, range(len(c.categories)))}," for c in columns if c.is_category]:
+    if listed := [
+        f"    {c.name!r}: {_set(c, range(len(c.categories)))}," for c in columns if _read_as(c) == "category"
+    ]:
         blocks.append("\n".join(["CATEGORIES = {", *listed, "}"]))
     if tree.classes:
         blocks.append("\n".join(["PROBABILITIES = {  # by leaf", *_probabilities(tree), "}"]))
     return "\n\n\n".join(blocks) + "\n"
 
 
+def _read_as(column: Column) -> str:
+    return column.derived[1] if column.derived else column.kind
+
+
 def _reader(column: Column) -> str:
-    known = f", CATEGORIES[{column.name!r}]" if column.is_category else ""
-    return f"{parts.READERS[column.kind][0]}(row[{column.name!r}]{known})"
+    known = f", CATEGORIES[{column.name!r}]" if _read_as(column) == "category" else ""
+    return f"{parts.READERS[_read_as(column)][0]}(row[{column.input_name!r}]{known})"
 
 
 def _function(tree: Tree, top: int, section: list[Edge]) -> str:

@@ -1,5 +1,8 @@
 """The fixed parts of an exported Python module. Its readers take values as table/encode.py does."""
 
+from treewise.table.calendar import CYCLES
+from treewise.table.schema import CalendarPart
+
 DOCSTRING = '''\
 """A decision tree, exported by Treewise.
 
@@ -131,7 +134,23 @@ _TIME = """\
 def _time(value):
     return None if _is_gap(value) else _datetime(f"2000-01-01 {value}").time()"""
 
-# For each kind of column, the name of the function that reads it, and all the functions that takes.
+_NAMED_PART = """\
+def _{part}(value):
+    moment = _datetime(value)
+    names = "{names}".split()
+    return moment and names[{position}]"""
+
+_HOUR = """\
+def _hour(value):
+    return float("nan") if _is_gap(value) else _datetime(value).hour"""
+
+
+def _named_part(part: CalendarPart, position: str) -> tuple[str, list[str]]:
+    names = " ".join(CYCLES[part].names)
+    return f"_{part}", [_NAMED_PART.format(part=part, names=names, position=position), _DATETIME]
+
+
+# For each kind of column and each calendar part: the function that reads it, and all that this calls.
 READERS = {
     "number": ("_number", [_NUMBER]),
     "duration": ("_number", [_NUMBER]),
@@ -139,4 +158,7 @@ READERS = {
     "date": ("_date", [_DATE, _DATETIME]),
     "datetime": ("_datetime", [_DATETIME]),
     "time": ("_time", [_TIME, _DATETIME]),
+    "weekday": _named_part("weekday", "moment.weekday()"),
+    "month": _named_part("month", "moment.month - 1"),
+    "hour": ("_hour", [_HOUR, _DATETIME]),
 }

@@ -119,9 +119,9 @@ def read_table(
         source,
         ReadOptions(**options),
         categorical=categorical,
-        schema=tree and tree.schema,
+        schema=tree and tree.schema.inputs,
         model_target=tree and tree.target,
-        style=Style.stored(model.model_.reading, tree.schema.names) if tree else NO_STYLE,
+        style=Style.stored(model.model_.reading, tree.schema.inputs.names) if tree else NO_STYLE,
     )
     for note in reading.notes:
         warnings.warn(note, ReadingNote, stacklevel=2)

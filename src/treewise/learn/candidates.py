@@ -4,8 +4,10 @@ from dataclasses import replace
 from math import inf
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
+from treewise.arrays import Floats
 from treewise.engine.working import Growth
 from treewise.tree import wording
 from treewise.tree.conditions import branch_conditions
@@ -40,14 +42,18 @@ class BestSplit(NamedTuple):
         return str(wording.answer(replace(conditions[0], gap_share=0.0), max_listed, brief=True))
 
 
-def best_splits(growth: Growth) -> list[BestSplit]:
-    """The most gain first. The limits on a leaf's size hold, and those on a tree's size do not."""
+def best_splits(growth: Growth, most: int) -> tuple[list[BestSplit], Floats]:
+    """The `most` best columns' splits, best first; and every column's `share`, NaN if it has no split.
+
+    The limits on a leaf's size hold, and those on a tree's size do not.
+    """
     rules = growth.rules._replace(gain_ratio=False, min_split=2, max_depth=inf, max_leaves=0)
     growth = replace(growth, rules=rules, sample=replace(growth.sample, first=()))
-    if (search := growth.searches([0], 0, len(growth.source.schema.columns)).get(0)) is None:
-        return []
+    if (search := growth.searches([0], 0, most).get(0)) is None or not search.stumps:
+        return [], np.full(len(growth.source.schema.columns), np.nan)
     found = [BestSplit(at, float(search.gain[at]), stump) for at, stump in search.stumps.items()]
-    return sorted(found, key=lambda split: (-round(split.share, 10), split.feature))
+    found.sort(key=lambda split: (-round(split.share, 10), split.feature))
+    return found, search.gain / (found[0].stump.impurity[0] or 1)
 
 
 def as_table(splits: list[BestSplit]) -> pl.DataFrame:

@@ -50,13 +50,14 @@ class Editor:
     """A model, and the rows to edit it with. Each edit returns a new model."""
 
     def __init__(self, model: Model, data: Dataset, settings: Settings) -> None:
+        model = replace(model, tree=model.tree.without_unused_parts())
         old, given = model.tree, rows_for(model.tree, data)
         features = _encoded(old, given.X)
         data = replace(given, table=features, rows=None, table_copies=lambda: given.copies)
         data = data.with_source(LocalSource(features, settings.n_jobs))
-        self._model, self._first = model, steering.by_name(settings, old.schema, old.target.name).first_splits
         self._job, self._unit = job_for(data, _for_editing(settings, old), settled=old.used_features)
-        self._schema = self._job.data.source.schema
+        self._model, self._schema = model, self._job.data.source.schema
+        self._first = steering.by_name(settings, self._schema, old.target.name).first_splits
         # Any split on these could break their constraint.
         self._unusable = [
             column.name
@@ -75,7 +76,9 @@ class Editor:
         rows = self._rows_at(node)
         grower = Grower(replace(self._job, bounds=self._bounds(node)))
         sample = grower.growth(rows).sample
-        return best_splits(replace(grower.growth(self._job.data), sample=sample))
+        return best_splits(replace(grower.growth(self._job.data), sample=sample), len(self._schema.columns))[
+            0
+        ]
 
     def split(self, node: int, column: str | int | None = None, at: Any = None) -> Model:
         """Without `column`, the node's own. Without `at`, the column's best split."""
@@ -207,7 +210,7 @@ class Editor:
             was = np.array([numbers.get(id(node), -1) for node in draft.nodes()])
             is_same = (was >= 0) & _have_same_rows(tree, old, was)
             tree = tree.with_values(np.where(is_same[:, None], old.value[was], tree.value))
-        return replace(self._model, tree=tree, curve=None, proof=None)
+        return replace(self._model, tree=tree.without_unused_parts(), curve=None, proof=None)
 
 
 def _have_same_rows(new: Tree, old: Tree, was: Array) -> Array:
@@ -247,12 +250,16 @@ def _encoded(tree: Tree, X: Any) -> Features:
 
 
 def _for_editing(settings: Settings, tree: Tree) -> Settings:
-    """The tree's own loss, orders and directions hold, whatever the settings have become."""
+    """The tree's own loss, class weights, orders and directions hold, whatever the settings have become."""
     kept = {tree.target.name, *(tree.schema.names[feature] for feature in tree.used_features)}
-    orders = steering.by_name(settings, tree.schema, tree.target.name).ordered or {}
+    orders = (
+        steering.by_name(replace(settings, first_splits=None), tree.schema, tree.target.name).ordered or {}
+    )
     changes: dict[str, Any] = {"ordered": {name: orders[name] for name in orders.keys() - kept} or None}
     if CRITERIA[str(settings.resolved(tree.target.task).criterion)] != tree.loss.name:
         changes["criterion"] = tree.loss.name
+    if tree.class_weights is not None:  # "balanced" would give other weights on other rows
+        changes["class_weight"] = dict(zip(tree.classes, tree.class_weights.tolist(), strict=True))
     changes["quantile"] = getattr(tree.loss, "quantile", None)
     if not isinstance(settings.cv, Integral | None):  # such folds number the rows of the whole table
         changes |= {"cv": None, "prune": "cv"}

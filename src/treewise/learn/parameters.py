@@ -30,6 +30,7 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
         "optimal": ("gini", "subset", "learn", "none", 0, 0, "best"),
     }.items()
 }
+ALGORITHMS["auto"] |= {"calendar": True}
 ALGORITHMS["optimal"] |= {"max_depth": 3, "time_limit": 60.0}
 # A proof holds only for limits that the search knows, so `optimal` refuses any parameter that is not here.
 _OPTIMAL_TAKES: dict[str, Callable[[Any], bool]] = {
@@ -45,7 +46,15 @@ _OPTIMAL_TAKES: dict[str, Callable[[Any], bool]] = {
                 "ccp_alpha",
                 "cv",
             ),
-            *("class_weight", "costs", "categorical_features", "ordered", "n_jobs", "random_state"),
+            *(
+                "class_weight",
+                "costs",
+                "categorical_features",
+                "ordered",
+                "calendar",
+                "n_jobs",
+                "random_state",
+            ),
         ),
         lambda value: True,
     ),
@@ -128,6 +137,7 @@ def _rows(least: int) -> Accepts:
 
 _NOT_NEGATIVE = _number(lambda value: 0 <= value < inf, "a number, 0 or more")
 _CHECKED_WITH_THE_TABLE = Accepts("other", lambda value: True, "")
+_SWITCH = Accepts("switch", lambda value: value in (True, False), "True or False")
 _BY_COLUMN = Accepts("other", lambda value: isinstance(value, Mapping), "a dict by column")
 _FILL = _one_of("learn", "fractional", "median", "mean", "mode").or_else(
     _is_number, "a number to fill gaps with", kind="fill"
@@ -215,7 +225,7 @@ class Settings:
         "Prune pessimistically at this confidence (usually 0.25). Lower prunes more.",
         methods=("pessimistic",), task="classification")
     subtree_raising: bool | None = _declare(
-        None, "Pruning", Accepts("switch", lambda value: value in (True, False), "True or False"),
+        None, "Pruning", _SWITCH,
         "Whether pessimistic pruning may replace a node by its largest branch, as it usually does.",
         methods=("pessimistic",), task="classification")
     validation_fraction: float | None = _declare(
@@ -248,6 +258,9 @@ class Settings:
     first_splits: Any = _declare(
         None, "Steering", _CHECKED_WITH_THE_TABLE,
         "Columns to split on first, in order. Pruning keeps these splits.", flags=("--first-split",))
+    calendar: bool | None = _declare(
+        None, "Steering", _SWITCH,
+        "Whether a date also offers its weekday, month and hour, as it does for auto.")
     n_jobs: int | None = _declare(
         None, "Limits", _THREADS,
         "The number of threads. By default, every core where that pays.",

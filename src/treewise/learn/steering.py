@@ -13,6 +13,7 @@ from treewise.keywords import option
 from treewise.learn.dataset import Dataset
 from treewise.learn.parameters import Settings
 from treewise.limits import MAX_ORDERED_LEVELS
+from treewise.table import calendar
 from treewise.table.cells import as_levels
 from treewise.table.encode import match_categories
 from treewise.table.schema import Column, Schema, Value, show_value
@@ -44,9 +45,30 @@ def positions_among(typed: Sequence[Value], values: Sequence[Value]) -> list[int
     ]
 
 
+def with_calendar_parts(data: Dataset, settings: Settings) -> Dataset:
+    """A date that must be monotone offers none, since they go round."""
+    source = data.source
+    if source.schema.all_numbers or not settings.resolved(data.target.task).calendar:
+        return data
+    columns, names = source.schema.columns, source.schema.inputs.names
+    monotone = {} if settings.monotonic_cst is None else _directions(settings.monotonic_cst, names)
+    dates = {
+        feature: (column,)
+        for feature, column in enumerate(columns)
+        if column.kind in ("date", "datetime") and not (column.direction or column.name in monotone)
+    }
+    found = source.each_column(calendar.parts_of, dates).values() if dates else ()
+    parts = [part for own in found for part in own if part.name not in source.schema.names]
+    return (
+        data.with_source(source.conformed(replace(source.schema, columns=(*columns, *parts))))
+        if parts
+        else data
+    )
+
+
 def by_name(settings: Settings, schema: Schema, target: str) -> Settings:
     """The settings, with each column named as the table names it."""
-    names, found = schema.names, dict[str, Any]()
+    names, found = schema.inputs.names, dict[str, Any]()
     if settings.ordered is not None:
         found["ordered"] = {
             find_name(key, (*names, target), "ordered"): _levels(key, levels)
@@ -58,7 +80,7 @@ def by_name(settings: Settings, schema: Schema, target: str) -> Settings:
         first = [first] if isinstance(first, str) or not isinstance(first, Iterable) else first
         if isinstance(first, Set | Mapping):
             raise TreewiseError(f"{option('first_splits')} must be a list of columns; got {first!r}.")
-        first = found["first_splits"] = [find_name(column, names, "first_splits") for column in first]
+        first = found["first_splits"] = [find_name(column, schema.names, "first_splits") for column in first]
         for keyword, least in (("max_depth", len(first)), ("max_leaf_nodes", len(first) + 1)):
             if (limit := getattr(settings, keyword)) is not None and limit < least:
                 raise TreewiseError(

@@ -72,7 +72,7 @@ def train(
     ):
         outcome = _for_later_rows(outcome, job.data.time_name)
     steering.check_first_split(outcome.model.tree, job.settings)
-    tree = with_gaps_seen(outcome.model.tree, job.data)
+    tree = with_gaps_seen(outcome.model.tree, job.data).without_unused_parts()
     tree = tree if unit == 1 else reweighted(tree, unit)
     tree = tree.with_class_weights(job.class_weights).with_positive(job.positive)
     proof = outcome.model.proof and replace(outcome.model.proof, gap=outcome.model.proof.gap * unit)
@@ -99,6 +99,7 @@ def job_for(
     The `settled` columns keep their categories and fills.
     """
     settings.check()
+    data = steering.with_calendar_parts(data, settings)
     settings = steering.by_name(settings, data.source.schema, data.target.name)
     settings = _for_exposure(settings) if data.target.exposure else settings
     resolved = settings.resolved(data.target.task)

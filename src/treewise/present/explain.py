@@ -79,7 +79,7 @@ def explain(tree: Any, X: Any, *, first_number: int = 1) -> Explanation:
         if not isnan(encoded):
             return encoded, column.show(encoded)
         # Encoding turns an unseen category into a gap, so its text comes from the table itself.
-        cells = own_cells(positions.get(column.name, feature))
+        cells = own_cells(positions.get(column.input_name, tree.schema.input_of(feature)))
         if cells.gaps()[row]:
             return encoded, None
         own = cells.distinct[cells.data[row]] if cells.kind == "category" else cells.data[row].item()

@@ -31,14 +31,15 @@ def describe(
         return column if fill is None else replace(column, fill=_ordered_fill(values, weights, column, fill))
     totals = np.bincount(values.astype(np.intp), weights)
     seen = [column.categories[code] for code in np.flatnonzero(totals)]
-    categories = list(column.categories) if column.ordered else seen
+    is_fixed = column.ordered or column.derived
+    categories = list(column.categories) if is_fixed else seen
     stand_in: Value | None = None
     if isinstance(fill, str):
         stand_in = column.categories[int(np.argmax(totals))]
     elif fill is not None and not isinstance(categories[0], bool):
         constant = int(fill) if float(fill).is_integer() else fill
         stand_in = show_value(constant) if isinstance(categories[0], str) else constant
-        categories = categories if known.all() or column.ordered else sorted({*categories, stand_in})
+        categories = categories if known.all() or is_fixed else sorted({*categories, stand_in})
     code = float(categories.index(stand_in)) if stand_in in categories else None
     return replace(column, categories=tuple(categories), fill=code)
 
@@ -62,10 +63,16 @@ def _ordered_fill(values: Floats, weights: Floats | None, column: Column, fill: 
 
 
 def conform(features: Features, schema: Schema) -> Features:
-    """Re-code categories as `schema` lists them, and put each column's fill in its gaps."""
-    changed = {}
-    for feature in features.data if isinstance(features.data, dict) else range(len(schema.columns)):
-        values, old, new = features.column(feature), features.schema.columns[feature], schema.columns[feature]
+    """Re-code categories as `schema` lists them, and put each column's fill in its gaps.
+
+    Any columns that `schema` adds are calendar parts.
+    """
+    changed, known = {}, features.schema.columns
+    for feature, part in enumerate(schema.columns[len(known) :], len(known)):
+        source = schema.input_of(feature)
+        changed[feature] = encode_column(Cells(known[source].kind, features.column(source)), part)[0]
+    for feature in features.data if isinstance(features.data, dict) else range(len(known)):
+        values, old, new = features.column(feature), known[feature], schema.columns[feature]
         if new.is_category and not old.is_category:
             changed[feature] = values = encode_column(Cells(old.kind, values), new)[0]
         elif new.categories != old.categories:

@@ -14,14 +14,13 @@ import numpy as np
 from treewise import limits
 from treewise.arrays import Array, Floats, Ints
 from treewise.errors import TreewiseError, suggestion
+from treewise.table.calendar import MICROSECONDS_A_DAY, part_values
 from treewise.table.cells import EXACT_INTEGERS, Cells, as_number, cells_of, plain
 from treewise.table.frames import Frame, refuse_repeats
 from treewise.table.ranges import with_ranges
 from treewise.table.schema import Column, Kind, Schema, Value, show_value
 
 Categorical = str | Iterable[str | int | bool] | None
-
-_MICROSECONDS_A_DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,7 +187,9 @@ def encode(table: Any, schema: Schema, needed: Sequence[int]) -> Features:
     for feature, position in zip(needed, positions, strict=True):
         column = schema.columns[feature]
         if row is None:
-            on_numbers = column.kind == "number" or int in map(type, column.categories[:1])
+            on_numbers = (column.kind == "number" and not column.derived) or int in map(
+                type, column.categories[:1]
+            )
             data[feature], count = encode_column(frame.cells(position, as_stored=on_numbers), column)
         else:
             data[feature], count = _encode_cell(row[position], column)
@@ -199,6 +200,9 @@ def encode(table: Any, schema: Schema, needed: Sequence[int]) -> Features:
 
 def encode_column(cells: Cells, column: Column) -> tuple[Array, int]:
     """The encoded values, and how many of them are a category that `column` does not have."""
+    if column.derived:
+        moments, _ = encode_column(cells, Column(column.input_name, "datetime"))
+        return part_values(moments, column.derived[1]), 0
     if not column.is_category:
         if cells.kind != "category":
             return cells.data if cells.kind == column.kind else _converted(cells, column), 0
@@ -223,7 +227,7 @@ def _encode_cell(cell: Any, column: Column) -> tuple[float, int]:
     level = plain(cell) if isinstance(cell, (str, float, int, np.generic)) else cell
     if level is None:
         return np.nan, 0
-    if type(level) not in (str, float, int, bool):
+    if column.derived or type(level) not in (str, float, int, bool):
         values, unseen = encode_column(cells_of(np.fromiter([cell], object)), column)
         return values[0], unseen
     if not column.is_category:
@@ -240,6 +244,8 @@ def _shortest_time(value: Any) -> str:
 
 def locate(frame: Frame, schema: Schema, needed: Sequence[int]) -> Sequence[int]:
     """Where each of the `needed` columns is in `frame`."""
+    if schema.inputs is not schema:
+        schema, needed = schema.inputs, list(map(schema.input_of, needed))
     # pandas' labels 0, 1, 2... count as names where the other table has them in another order.
     if frame.numbered and schema.named and set(schema.names) <= set(labels := _numbers(frame.n_columns)):
         return locate_names(labels, schema, needed)
@@ -260,10 +266,10 @@ def _numbers(count: int) -> list[str]:
 
 
 def locate_names(given: Sequence[str], schema: Schema, needed: Sequence[int]) -> list[int]:
-    names = [schema.names[feature] for feature in needed]
+    names = [schema.columns[feature].input_name for feature in needed]
     refuse_repeats(given, names)
     by_name = {name: position for position, name in enumerate(given)}
-    if absent := [name for name in names if name not in by_name]:
+    if absent := [name for name in dict.fromkeys(names) if name not in by_name]:
         hint = suggestion(absent[0], by_name.keys() - set(schema.names))
         raise TreewiseError(
             f"The tree tests {', '.join(map(repr, absent))}, which the table does not have.{hint}"
@@ -303,9 +309,9 @@ def _converted(cells: Cells, column: Column) -> Array:
     if set(kinds) == {"number", "duration"} or cells.gaps().all():
         return cells.data
     if kinds == ("date", "datetime"):
-        return cells.data * _MICROSECONDS_A_DAY
+        return cells.data * MICROSECONDS_A_DAY
     if kinds == ("datetime", "date"):
-        return cells.data // _MICROSECONDS_A_DAY
+        return cells.data // MICROSECONDS_A_DAY
     raise TreewiseError(
         f"Column {column.name!r} holds {cells.kind}s, but the tree was grown on {column.kind}s."
     )

@@ -60,6 +60,11 @@ class Column:
     def is_category(self) -> bool:
         return self.kind == "category"
 
+    @property
+    def input_name(self) -> str:
+        """The column of a table that this one is read from."""
+        return self.derived[0] if self.derived else self.name
+
     @cached_property
     def codes(self) -> dict[Value, int]:
         """Each category's position."""
@@ -103,6 +108,17 @@ class Schema:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def inputs(self) -> "Schema":
+        """Without the calendar parts, which come last: the columns that a table has."""
+        own = tuple(column for column in self.columns if not column.derived)
+        return self if len(own) == len(self.columns) else Schema(own, self.named)
+
+    def input_of(self, feature: int) -> int:
+        """The column that a calendar part is computed from. Any other column is its own input."""
+        derived = self.columns[feature].derived
+        return self.names.index(derived[0]) if derived else feature
 
     @cached_property
     def most_categories(self) -> int:

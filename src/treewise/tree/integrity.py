@@ -7,6 +7,7 @@ from math import inf
 import numpy as np
 
 from treewise.arrays import Floats
+from treewise.table.calendar import part_column
 from treewise.table.schema import EPOCH, Column, Value
 from treewise.tree.model import PruningCurve
 from treewise.tree.nodes import BLEND, Split, Tree
@@ -53,7 +54,11 @@ def _check_schema(tree: Tree) -> None:
     require(tree.target.positive in (None, *range(len(tree.classes))), "the positive class does not exist")
     for column in tree.schema.columns:
         require(column.is_category or not column.categories, f"{column.name!r} cannot have categories")
-        categories = tuple(sorted(column.categories)) if column.ordered else column.categories
+        categories = (
+            tuple(sorted(column.categories)) if column.ordered or column.derived else column.categories
+        )
+        if column.derived:
+            _check_part(tree, column)
         _check_values(categories, f"the categories of {column.name!r}")
         require(0 <= (column.gap_share or 0) <= 1, "a share of gaps is out of range")
         if column.bounds is not None:
@@ -64,6 +69,15 @@ def _check_schema(tree: Tree) -> None:
             _check_encoded(column, np.array([column.fill]), "fill")
     require(tree.loss.task == tree.target.task, "the loss does not suit the target")
     require(0 < getattr(tree.loss, "quantile", 0.5) < 1, "the quantile is out of range")
+
+
+def _check_part(tree: Tree, column: Column) -> None:
+    assert column.derived
+    inputs, usual = tree.schema.inputs.columns, part_column(*column.derived)
+    dates = [one.name for one in inputs if one.kind in ("date", "datetime")]
+    require(inputs == tree.schema.columns[: len(inputs)], "a calendar part comes before another column")
+    is_usual = column.kind == usual.kind and column.categories in (usual.categories, ())
+    require(is_usual and column.input_name in dates, f"{column.name!r} is not a part of a date column")
 
 
 def _check_values(values: tuple[Value, ...], what: str) -> None:

@@ -69,7 +69,7 @@ def dumps(model: Model) -> str:
         "class_weights": None if tree.class_weights is None else tree.class_weights.tolist(),
         "curve": model.curve and asdict(model.curve),
         "proof": model.proof and asdict(model.proof),
-        "reading": model.reading and _reading_entry(model.reading, tree, tested),
+        "reading": model.reading and _reading_entry(model.reading, tree),
     }
     # The checksum is of what a reader will see, where every key has become text.
     head = json.loads(_json(head))
@@ -108,10 +108,9 @@ def _settings_entry(settings: dict[str, Any], shown: set[str]) -> dict[str, Any]
     return settings | {"ordered": {name: orders[name] for name in orders if name in shown} or None}
 
 
-def _reading_entry(reading: dict[str, Any], tree: Tree, tested: set[str]) -> dict[str, Any]:
+def _reading_entry(reading: dict[str, Any], tree: Tree) -> dict[str, Any]:
     """What it holds by column may quote cells, so only the columns that prediction reads are kept."""
-    dates = {column.derived[0] for column in tree.schema.columns if column.derived and column.name in tested}
-    kept = tested | dates | {tree.target.name}
+    kept = {tree.target.name, *(tree.schema.names[feature] for feature in tree.used_inputs)}
     return {
         key: {name: value[name] for name in value if name in kept} if isinstance(value, dict) else value
         for key, value in reading.items()

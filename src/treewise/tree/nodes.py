@@ -199,6 +199,11 @@ class Tree:
         return tuple(np.unique(self.feature[self.feature >= 0]).tolist())
 
     @cached_property
+    def used_inputs(self) -> tuple[int, ...]:
+        """The columns that a table needs: those tested, with its date in place of a calendar part."""
+        return tuple(sorted(set(map(self.schema.input_of, self.used_features))))
+
+    @cached_property
     def value(self) -> Floats:
         """What each node predicts: (nodes, classes) probabilities, or (nodes, 1) numbers."""
         if self.stored_value is not None:
@@ -345,6 +350,16 @@ class Tree:
             stored_value=None if self.stored_value is None else self.stored_value[nodes],
             stored_gaps=None if self.stored_gaps is None else self.stored_gaps[nodes] & ~as_leaf,
             stored_by_hand=None if self.stored_by_hand is None else self.stored_by_hand[nodes] & ~as_leaf,
+        )
+
+    def without_unused_parts(self) -> "Tree":
+        """The same tree, with only the calendar parts that it tests."""
+        if (inputs := self.schema.inputs) is self.schema:
+            return self
+        kept = sorted({*range(len(inputs.columns)), *self.used_features})
+        schema = replace(self.schema, columns=tuple(self.schema.columns[feature] for feature in kept))
+        return replace(
+            self, schema=schema, feature=np.where(self.feature < 0, -1, np.searchsorted(kept, self.feature))
         )
 
     def with_cuts_listed(self) -> "Tree":

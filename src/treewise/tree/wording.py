@@ -11,6 +11,7 @@ categories, and where training had no gaps it only marks the way that they would
 import json
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from math import floor, inf, log10
 from typing import NamedTuple, Self
 
@@ -110,9 +111,35 @@ def _statement(condition: Condition, test: _Test, brief: bool) -> Phrase:
 
 
 def _test(condition: Condition, max_listed: int | None, brief: bool, alone: bool) -> _Test:
+    if brief and condition.column.derived and (told := _calendar_test(condition, alone)):
+        return told
     if isinstance(condition, Among):
         return _category_test(condition, max_listed, brief, alone)
     return _Test(*(_interval_test(condition, brief) if condition.takes_values else ("", "")), "missing")
+
+
+def _calendar_test(condition: Condition, alone: bool) -> _Test | None:
+    """A calendar part, told of the date itself: "day is Saturday or Sunday"."""
+    column, name = condition.column, name_text(condition.column.input_name)
+    if not condition.takes_values:
+        return None
+    if isinstance(condition, Interval):
+        first, stop = (floor(min(max(end, -1), 23)) + 1 for end in (condition.low, condition.high))
+        hours = f"{first:02}:00 to {stop - 1:02}:59"
+        return _Test(hours, f"{name} is from {hours}", "missing") if 0 < stop - first < 24 else None
+    if alone and condition.gap_share and not _names_all(condition):
+        return None
+    told = _runs(column, condition.codes)
+    return _Test(told, f"{name} is {'in ' * (len(column.categories) == 12)}{told}", gap_words(condition))
+
+
+def _runs(column: Column, codes: Sequence[int]) -> str:
+    """ "Monday to Wednesday or Friday". A run may go round the end, as "November to February" does."""
+    size, names, told = len(column.categories), list(map(str, column.categories)), []
+    for first in [code for code in codes if (code - 1) % size not in codes] or [0]:
+        run = list(takewhile(codes.__contains__, ((first + step) % size for step in range(size))))
+        told += [f"{names[first]} to {names[run[-1]]}"] if len(run) > 2 else [names[code] for code in run]
+    return f"{', '.join(told[:-1])} or {told[-1]}" if told[1:] else told[0]
 
 
 def _interval_test(interval: Interval, brief: bool) -> tuple[str, str]:

@@ -275,7 +275,7 @@ def _try(name: str, rows: Dataset, test: Dataset, settings: Settings) -> tuple[T
         return Trial(nan, *size, seconds, peer.root, main), peer.predict(test.X)
     model = train(rows, settings).model
     tree, stopped = model.tree, bool(model.proof and model.proof.stopped)
-    seconds, main = perf_counter() - start, _main_columns(gain_importances(tree), tree.schema.names)
+    seconds, main = perf_counter() - start, _main_columns(gain_importances(tree), tree.schema.inputs.names)
     trial = Trial(nan, tree.n_leaves, tree.max_depth, seconds, root_column(tree), main, stopped)
     return trial, Predictions.of(tree, features_for(tree, test.X))
 

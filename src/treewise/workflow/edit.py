@@ -75,8 +75,10 @@ def open_editing(
 ) -> Editing:
     """Given the training file, rows that `train` held out stay out, unless `all_rows` are wanted."""
     tree, name = model.tree, name_of(source)
-    style = Style.stored(model.reading, tree.schema.names)
-    expected = Expected(tree.schema, tree.target, style, weight or style.weight, needs_weight=bool(weight))
+    style = Style.stored(model.reading, tree.schema.inputs.names)
+    expected = Expected(
+        tree.schema.inputs, tree.target, style, weight or style.weight, needs_weight=bool(weight)
+    )
     data, notes, units = _read(tree, source, files, expected)
     model = replace(model, reading=model.reading and model.reading | {"units": units | dict(style.units)})
     notes += [
@@ -121,7 +123,9 @@ def _read(
     style = expected.style
     later = read(first, files, schema=expected.with_weights, model_target=tree.target, style=style)
     frame, names = later.frame, later.frame.columns
-    unknown = {column.name for column in tree.schema.columns if column.is_category and not column.categories}
+    unknown = {
+        column.name for column in expected.schema.columns if column.is_category and not column.categories
+    }
     unknown |= {style.time} if style.time and style.time not in tree.schema.names else set()
     options = replace(style.completed(files), names=files.names if files.header else tuple(names))
     options = replace(
@@ -132,7 +136,7 @@ def _read(
         renamed = (column.alias(name) for column, name in zip(fresh.frame, names, strict=True))
         frame = frame.with_columns(column for column in renamed if column.name in unknown)
     rows, notes = expected.labelled(frame, name_of(source))
-    offered = [column for column in tree.schema.columns if column.name in names]
+    offered = [column for column in expected.schema.columns if column.name in names]
     time = rows.X[name] if style.time and (name := match_name(style.time, names)) else None
     rows = replace(rows, X=rows.X[[column.name for column in offered]], time=time)
     data = rows.dataset(categorical=[column.name for column in offered if column.is_category])

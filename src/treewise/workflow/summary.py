@@ -86,7 +86,7 @@ def importances(tree: Tree, permutation: dict[str, float] | None) -> Iterator[Bl
     if not tree.used_features:
         return
     gains, names, score = gain_importances(tree), tree.schema.names, shuffle_measure(tree)
-    ranked = sorted(tree.used_features, key=lambda feature: -gains[feature])
+    ranked = sorted(tree.used_inputs, key=lambda feature: -gains[feature])
     rows: list[list[Cell]] = []
     for feature in ranked[:_MAX_IMPORTANCES]:
         bar = Span("█" * round(gains[feature] * _BAR_WIDTH), "blue")

@@ -46,8 +46,8 @@ class Expected:
     def by(model: Model) -> "Expected":
         """Only the columns that the tree tests: whatever the others hold in a new file does not matter."""
         tree = model.tree
-        tested = replace(tree.schema, columns=tuple(tree.schema.columns[at] for at in tree.used_features))
-        return Expected(tested, tree.target, Style.stored(model.reading, tree.schema.names))
+        tested = replace(tree.schema, columns=tuple(tree.schema.columns[at] for at in tree.used_inputs))
+        return Expected(tested, tree.target, Style.stored(model.reading, tree.schema.inputs.names))
 
     @property
     def with_weights(self) -> Schema:

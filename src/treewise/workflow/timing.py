@@ -21,7 +21,7 @@ from treewise.keywords import option
 from treewise.learn.dataset import Dataset
 from treewise.learn.folds import folds_of, held_out
 from treewise.learn.parameters import Settings
-from treewise.learn.steering import by_name
+from treewise.learn.steering import by_name, with_calendar_parts
 from treewise.table.encode import categorical_positions
 from treewise.tree.nodes import Tree
 from treewise.words import figure, percent
@@ -80,7 +80,7 @@ def time_that_matters(
     candidates: Sequence[Dataset], settings: Settings, tree: Tree, at_random: Scores
 ) -> Timed | None:
     """The candidate that the tree leans on most, if such a tree does clearly worse on its latest rows."""
-    gains = dict(zip(tree.schema.names, gain_importances(tree), strict=True))
+    gains = dict(zip(tree.schema.inputs.names, gain_importances(tree), strict=True))
 
     def leaning(data: Dataset) -> float:
         # Where the tree tests only a tracker, such as age for a date of joining, the file's order
@@ -109,7 +109,7 @@ def time_that_matters(
 
 def gain_from_time(data: Dataset, tree: Tree) -> float:
     """The share of the tree's gain that comes from the time and its trackers."""
-    gains = dict(zip(tree.schema.names, gain_importances(tree), strict=True))
+    gains = dict(zip(tree.schema.inputs.names, gain_importances(tree), strict=True))
     return float(sum(gains[name] for name in trackers(data)))
 
 
@@ -164,7 +164,9 @@ def columns_to_leave_out(
     The latest `test_size` of the rows are to be scored, so they have no say.
     """
     schema, data = data.source.schema, data.with_weight()
-    steered = _steered(by_name(settings, schema, data.target.name))
+    with_parts = with_calendar_parts(data, settings).source.schema
+    named = _steered(by_name(settings, with_parts, data.target.name))
+    steered = [column.input_name for column in with_parts.columns if column.name in named]
     if test_size:
         data = data.take(held_out(data, test_size, settings.random_state)[0])
     if len(data) < _LEAST_ROWS:

@@ -145,12 +145,12 @@ class Trained(Printable):
             "depth": tree.max_depth,
             **({"optimality_gap": result.model.proof.gap} if result.model.proof else {}),
             "root": root_column(tree),
-            "features": list(tree.schema.names),
+            "features": list(tree.schema.inputs.names),
             "left_out": self.left_out,
             "notes": self.notes,
             "evaluation": result.evaluation.to_dict(),
             "training": (result.training or result.evaluation).to_dict(),
-            "importances": dict(zip(tree.schema.names, gain_importances(tree).tolist(), strict=True)),
+            "importances": dict(zip(tree.schema.inputs.names, gain_importances(tree).tolist(), strict=True)),
             "permutation_importances": result.permutation,
         }
 

@@ -245,7 +245,9 @@ def _cross_validated(
     evaluation = Evaluation.of(
         pooled(data, folds, predictions, baselines, model.tree.costs, positive), "cv", rows
     )
-    permutation = dict(zip(model.tree.schema.names, np.average(losses, 0, sizes).tolist(), strict=True))
+    permutation = dict(
+        zip(model.tree.schema.inputs.names, np.average(losses, 0, sizes).tolist(), strict=True)
+    )
     return Validated(
         model,
         evaluation,

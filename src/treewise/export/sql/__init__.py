@@ -35,7 +35,7 @@ def to_sql(
     if probabilities and not tree.classes:
         raise TreewiseError("A regression tree predicts numbers, so it has no probabilities.")
     names = Names(tree, dialect, columns or {}, case)
-    writer = (Blend if tree.blends else _FirstMatch)(tree, Syntax(dialect, names.quoted))
+    writer = (Blend if tree.blends else _FirstMatch)(tree, Syntax(dialect, names.quoted, tree.schema))
     prediction = writer.label() if tree.classes else writer.average(tree.value[:, 0])
     if table is None and not probabilities and not leaf:
         return prediction

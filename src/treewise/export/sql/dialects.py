@@ -19,6 +19,9 @@ class Dialect:
     as_stored: str | None = None
     # For each kind of date or time, the two sides of a comparison, where they are not those in TEMPORAL.
     temporal: dict[str, tuple[str, str]] = field(default_factory=dict)
+    # The moment in UTC that a datetime's calendar parts are taken from, and those that differ from PARTS.
+    moment: str = "{x}"
+    parts: dict[str, str] = field(default_factory=dict)
     # An expression that evaluates `scores` once for `body`; without one they are written out at each use.
     let: str | None = "(SELECT {body}\nFROM (SELECT {scores}) AS scores)"
     let_score: tuple[str, str] = ("{1} AS s{0}", "scores.s{0}")  # how it names one score, and uses it
@@ -39,12 +42,21 @@ TEMPORAL = {
     "duration": ("{x}", "{seconds}"),
 }
 
+# Monday is 1, and so is January.
+PARTS = {
+    "weekday": "EXTRACT(ISODOW FROM {x})",
+    "month": "EXTRACT(MONTH FROM {x})",
+    "hour": "EXTRACT(HOUR FROM {x})",
+}
+
 # SQLite's date functions keep only milliseconds, so the fraction is compared apart. They read the offset
 # +02:00, and are helped here to read +02 and +0200.
+_SQLITE_SECOND = (
+    "COALESCE(DATETIME(t), DATETIME(t || ':00'), DATETIME(SUBSTR(t, 1, 22) || ':' || SUBSTR(t, 23)))"
+)
+_SQLITE_TEXT = "SUBSTR({x}, 1, 19) || LTRIM(SUBSTR({x}, 20), '.0123456789 ') AS t"
 _SQLITE_DATETIME = (
-    "(SELECT COALESCE(DATETIME(t), DATETIME(t || ':00'), DATETIME(SUBSTR(t, 1, 22) || ':' || SUBSTR(t, 23))),"
-    " f FROM (SELECT SUBSTR({x}, 1, 19) || LTRIM(SUBSTR({x}, 20), '.0123456789 ') AS t,"
-    " CAST('0' || SUBSTR({x}, 20) AS REAL) AS f))"
+    f"(SELECT {_SQLITE_SECOND}, f FROM (SELECT {_SQLITE_TEXT}, CAST('0' || SUBSTR({{x}}, 20) AS REAL) AS f))"
 )
 # Microseconds, from [-]H:MM[:SS[.ffffff]]. Arithmetic on text uses the number that the text starts with.
 _SQLITE_CLOCK = (
@@ -72,6 +84,12 @@ BY_ENGINE = {
             "time": (_SQLITE_CLOCK, "{microseconds} /* {v} */"),
             "duration": (_SQLITE_DURATION, "{seconds}"),
         },
+        moment=f"(SELECT {_SQLITE_SECOND} FROM (SELECT {_SQLITE_TEXT}))",
+        parts={
+            "weekday": "(STRFTIME('%w', {x}) + 6) % 7 + 1",
+            "month": "STRFTIME('%m', {x}) + 0",
+            "hour": "STRFTIME('%H', {x}) + 0",
+        },
     ),
     "duckdb": Dialect(
         exponent="e0",
@@ -82,6 +100,7 @@ BY_ENGINE = {
             "datetime": ("EPOCH_US({x})", "EPOCH_US(TIMESTAMP '{v}')"),
             "duration": ("{x}", "INTERVAL '{v} seconds'"),
         },
+        moment="MAKE_TIMESTAMP(EPOCH_US({x}))",
         # A subquery here would become a join, which may reorder the rows.
         let="[{body}\nFOR scores IN [STRUCT_PACK({scores})]][1]",
         let_score=("s{0} := {1}", "scores['s{0}']"),
@@ -95,6 +114,7 @@ BY_ENGINE = {
             "datetime": ("EXTRACT(EPOCH FROM {x})", "EXTRACT(EPOCH FROM TIMESTAMP '{v}')"),
             "duration": ("{x}", "INTERVAL '{v} seconds'"),
         },
+        moment="TO_TIMESTAMP(FLOOR(EXTRACT(EPOCH FROM {x}))) AT TIME ZONE 'UTC'",
         let="(SELECT {body}\nFROM (SELECT {scores} OFFSET 0) AS scores)",
         folds_case=False,
         longest_name=63,
@@ -111,6 +131,7 @@ BY_ENGINE = {
             "time": ("{x}", "CAST('{v}' AS TIME(6))"),
             "duration": (_MYSQL_DURATION, "{seconds}"),
         },
+        parts={"weekday": "WEEKDAY({x}) + 1"},
         let=None,  # in MariaDB, a subquery in FROM cannot see the row
         longest_name=64,
     ),
@@ -123,6 +144,12 @@ BY_ENGINE = {
         remainder="{} % {}",
         as_stored="{v}",
         temporal={"datetime": ("{x}", "CAST('{v}' AS DATETIME2)")},
+        moment="SWITCHOFFSET(CAST({x} AS DATETIMEOFFSET), '+00:00')",
+        parts={
+            "weekday": "(DATEPART(WEEKDAY, {x}) + @@DATEFIRST + 5) % 7 + 1",
+            "month": "DATEPART(MONTH, {x})",
+            "hour": "DATEPART(HOUR, {x})",
+        },
         string_fixes=(("\\\n", "\\' + N'\n"), ("\\\r", "\\' + N'\r")),
         longest_name=128,
     ),
@@ -134,17 +161,21 @@ BY_ENGINE = {
             "datetime": ("{x}", "'{v}'"),  # a bare literal takes the column's type
             "duration": ("{x}", "CAST('PT{v}S' AS INTERVAL)"),
         },
+        parts={"weekday": "MOD(EXTRACT(DAYOFWEEK FROM {x}) + 5, 7) + 1"},
         unquotable=r"[\x00`\\\n\r]",
         not_in_columns=r"""[!"$()*,./;?@\[\\\]^`{}~\x00-\x1f]|.{301}"""
         r"|(?i:^(_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER))",
     ),
-    "snowflake": Dialect(nan_is_largest=True, let=None, folds_case=False),
+    "snowflake": Dialect(
+        nan_is_largest=True, parts={"weekday": "DAYOFWEEKISO({x})"}, let=None, folds_case=False
+    ),
     "spark": Dialect(
         string="STRING",
         exponent="e0",
         nan_is_largest=True,
         as_stored="IF(TYPEOF({x}) = 'float', {real}, {double})",
         temporal={"duration": ("{x}", "INTERVAL '{v}' SECOND")},
+        parts={"weekday": "WEEKDAY({x}) + 1"},
         let=None,
         string_fixes=(("${", "$\\u007b"),),
         unquotable=r"\x00|\$\{",

@@ -18,7 +18,7 @@ _CASES: dict[str | None, Callable[[bytes], bytes]] = {None: bytes, "lower": byte
 
 class Names:
     def __init__(self, tree: Tree, dialect: str, columns: Mapping[str, str], case: str | None) -> None:
-        known = tree.schema.names
+        known = tree.schema.inputs.names
         if case not in _CASES:
             raise TreewiseError(f"{option('case')} must be 'lower' or 'upper', not {case!r}.")
         if not isinstance(columns, Mapping) or not all(isinstance(new, str) for new in columns.values()):
@@ -36,7 +36,7 @@ class Names:
         self._sharing = defaultdict(list)
         for name, stored in self._stored.items():
             self._sharing[self._as_compared(stored)].append(name)
-        tested = [known[feature] for feature in tree.used_features]
+        tested = [known[feature] for feature in tree.used_inputs]
         self._check(tested)
         self.quoted = {name: self._quote(self._stored[name]) for name in tested}
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
 from decimal import ROUND_FLOOR, Decimal
-from math import frexp, inf, nextafter, ulp
+from math import floor, frexp, inf, nextafter, ulp
 
 import numpy as np
 import sqlglot
 
 from treewise.errors import TreewiseError
-from treewise.export.sql.dialects import BY_ENGINE, TEMPORAL
-from treewise.table.schema import Column, Value, show_value
+from treewise.export.sql.dialects import BY_ENGINE, PARTS, TEMPORAL
+from treewise.table.schema import Column, Schema, Value, show_value
 from treewise.tree.conditions import Condition, Interval
 
 # Engines limit the depth of an expression (SQLite and DuckDB to 1,000), and a chain of n terms is n deep.
@@ -20,8 +20,13 @@ _CHAIN = 50
 class Syntax:
     """Writes the small pieces of SQL for one engine. `names` has each tested column's quoted name."""
 
-    def __init__(self, engine: str, names: Mapping[str, str]) -> None:
-        self.engine, self.dialect, self._names = engine, BY_ENGINE[engine], names
+    def __init__(self, engine: str, names: Mapping[str, str], schema: Schema) -> None:
+        self.engine, self.dialect, self._names = engine, BY_ENGINE[engine], dict(names)
+        for feature, column in enumerate(schema.columns):
+            if column.derived and (name := names.get(column.input_name)):
+                is_date = schema.columns[schema.input_of(feature)].kind == "date"
+                moment = self._temporal("date", name)[0] if is_date else self.dialect.moment.format(x=name)
+                self._names[column.name] = (PARTS | self.dialect.parts)[column.derived[1]].format(x=moment)
         self._generator = sqlglot.Dialect.get_or_raise(engine).generator()
 
     def literal(self, value: Value) -> str:
@@ -65,7 +70,9 @@ class Syntax:
             (sign, end) for sign, end in ((">", condition.low), ("<=", condition.high)) if abs(end) != inf
         ]
         operand = self._names[column.name]
-        if column.kind != "number":
+        if column.derived:  # hours are whole
+            limits = [str(floor(min(max(end, -1), 24))) for _, end in ends]
+        elif column.kind != "number":
             operand, template = self._temporal(column.kind, operand)
             limits = [template.format(**self._temporal_forms(column, end)) for _, end in ends]
         else:
@@ -74,12 +81,20 @@ class Syntax:
                 operand = f"CAST({operand} AS {self.dialect.double})"
             limits = [self._as_stored(operand, end, is_threshold=True) for _, end in ends]
         tests = [f"{operand} {sign} {limit}" for (sign, _), limit in zip(ends, limits, strict=True)]
-        if self.dialect.nan_is_largest and column.kind == "number" and condition.high == inf:
+        if (
+            self.dialect.nan_is_largest
+            and column.kind == "number"
+            and not column.derived
+            and condition.high == inf
+        ):
             tests.append(f"{operand} <> CAST('NaN' AS {self.dialect.double})")
         return " AND ".join(tests) or f"{self._names[column.name]} IS NOT NULL"
 
     def among(self, column: Column, codes: Sequence[int]) -> str:
         operand, values = self._names[column.name], [column.categories[code] for code in codes]
+        if column.derived:
+            numbers, names = ", ".join(str(code + 1) for code in codes), ", ".join(map(str, values))
+            return f"{operand} IN ({numbers}) /* {names} */"
         if _is_true_or_false(column):
             # Such a column may be stored as booleans, as 0 and 1, or as text. As text they are all alike.
             operand = f"LOWER(CAST({operand} AS {self.dialect.string}))"

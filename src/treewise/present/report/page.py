@@ -55,7 +55,8 @@ def write_report(
     tree, X = model_of(model).tree, as_frame_or_array(X)
     evaluation, names = evaluate(model, X, y, sample_weight=sample_weight), Frame(X).names
     kinds = {
-        column.name if names else at: column.is_category for at, column in enumerate(tree.schema.columns)
+        column.name if names else at: column.is_category
+        for at, column in enumerate(tree.schema.inputs.columns)
     }
     categorical = [key for key in names or kinds if kinds.get(key)]
     page = render_report(

@@ -94,7 +94,7 @@ def errors_section(evaluation: Evaluation, titles: Sequence[str]) -> Section:
 
 def importance_section(tree: Tree, permutation: Mapping[str, float] | None, scored: str) -> Section | None:
     gains = gain_importances(tree)
-    used = sorted(tree.used_features, key=lambda feature: -gains[feature])
+    used = sorted(tree.used_inputs, key=lambda feature: -gains[feature])
     if not used:
         return None
     names = [tree.schema.names[feature] for feature in used[:_MOST_IMPORTANCES]]
@@ -139,11 +139,14 @@ def pruning_section(model: Model) -> Section | None:
 
 
 def _quotable(tree: Tree) -> set[str]:
-    return {tree.target.name, *(tree.schema.names[feature] for feature in tree.used_features)}
+    return {
+        tree.target.name,
+        *(tree.schema.names[feature] for feature in (*tree.used_features, *tree.used_inputs)),
+    }
 
 
 def columns_section(tree: Tree, reports: Sequence[ColumnReport], left_out: Mapping[str, str]) -> Section:
-    offered, quotable = {column.name: column for column in tree.schema.columns}, _quotable(tree)
+    offered, quotable = {column.name: column for column in tree.schema.inputs.columns}, _quotable(tree)
 
     def cells(name: str, report: ColumnReport | None) -> Iterator[Cell]:
         column = offered.get(name)

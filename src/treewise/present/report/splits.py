@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from treewise.arrays import Floats, Ints
+from treewise.engine.assemble import loss_rules
 from treewise.engine.layout import SHORT, Rules
 from treewise.engine.shard import Sample
 from treewise.engine.source import LocalSource
 from treewise.engine.working import Growth
 from treewise.errors import TreewiseError
+from treewise.learn.candidates import best_splits
 from treewise.learn.dataset import Dataset
 from treewise.present.diagram.labels import MAX_LISTED
 from treewise.present.report.nodes import ReportNodes
@@ -24,6 +26,7 @@ from treewise.table.encode import Features
 from treewise.table.schema import Column, Schema
 from treewise.tree import wording
 from treewise.tree.conditions import branch_conditions
+from treewise.tree.monotone import bounds
 from treewise.tree.nodes import Split, Tree
 from treewise.tree.predict import features_for, visits
 from treewise.words import amount, percent, plural
@@ -62,7 +65,7 @@ def split_details(
     splits = sorted(
         (node for node in nodes.numbers if not tree.is_leaf(node)), key=lambda node: -tree.rows[node]
     )
-    details, cells = {}, 0
+    details, cells, (low, high) = {}, 0, bounds(tree, tree.loss.own_value(tree))
     for node in splits[:_MOST_SPLITS]:
         positions, shares = routed.at(node)
         if cells > _CELLS_SEARCHED:
@@ -75,10 +78,16 @@ def split_details(
                 positions, data.y[positions], None if (weights == 1).all() else weights, tree.blends
             )
             details[node]["rivals"] = list(
-                _rivals(tree, node, Growth(offered, data.target, sample, _rules(tree, data)))
+                _rivals(
+                    tree,
+                    node,
+                    Growth(
+                        offered, data.target, sample, _rules(tree, data, float(low[node]), float(high[node]))
+                    ),
+                )
             )
     some = f", for the {len(details):,} largest splits only" if len(details) < len(splits) else ""
-    measure = tree.loss.impurity_name.partition(",")[0] if tree.classes else "variance"
+    measure = tree.loss.impurity_name.partition(",")[0]
     return details, (
         f"Sides and rivals are worked out on {rows}{some}. A gain is the share of the node's {measure} (how "
         "mixed it is) that a column's best split removes. A tree may pass over a gain that could be luck."
@@ -159,31 +168,48 @@ def _offered_columns(tree: Tree, data: Dataset) -> LocalSource | None:
     # On a cluster, this brings the sampled rows here.
     columns = np.concatenate(source.each_part(Features.stack, kept, data.positions, (), kept), axis=1)
     schema = Schema(tuple(source.schema.columns[at] for at in kept), source.schema.named)
-    return LocalSource(Features(schema, len(data), columns.T), 1)
+    return LocalSource(_as_steered(Features(schema, len(data), columns.T), tree), 1)
 
 
-def _rules(tree: Tree, data: Dataset) -> Rules:
+def _as_steered(features: Features, tree: Tree) -> Features:
+    """With the orders, the constraints and the calendar parts that the tree's columns have."""
+    known, schema = dict(zip(tree.schema.names, tree.schema.columns, strict=True)), features.schema
+    columns = []
+    for found in schema.columns:
+        own = known.get(found.name, found)
+        columns.append(
+            replace(own if own.ordered and own.categories else found, direction=own.direction, fill=None)
+        )
+    parts = [
+        replace(own, fill=None) for own in known.values() if own.derived and own.input_name in schema.names
+    ]
+    return conform(features, replace(schema, columns=(*columns, *parts)))
+
+
+def _rules(tree: Tree, data: Dataset, low: float, high: float) -> Rules:
     return Rules(
         n_classes=len(data.target.classes) + (len(data.target.classes) == 1),
-        entropy=tree.criterion == "entropy",
+        **loss_rules(tree.loss),
         multiway=bool((tree.split == Split.MULTIWAY).any()),
         fractional=tree.blends,
         placement=SHORT,
+        monotone=data.target.classes == tree.classes
+        and any(column.direction for column in tree.schema.columns),
+        low=low,
+        high=high,
     )
 
 
 def _rivals(tree: Tree, node: int, growth: Growth) -> Iterator[PanelLine]:
-    if (search := growth.searches([0], 0, _RIVALS + 1).get(0)) is None or not search.stumps:
-        return
+    splits, gains = best_splits(growth, _RIVALS + 1)
     names, own = growth.source.schema.names, tree.schema.names[tree.feature[node]]
     tested = {tree.schema.names[feature] for feature in tree.used_features}
-    gains = search.gain / (next(iter(search.stumps.values())).impurity[0] or 1)
-    if own in names:
+    if splits and own in names:
         yield own, "the column that is tested here", percent(gains[names.index(own)])
-    for feature in [feature for feature in search.stumps if names[feature] != own][:_RIVALS]:
-        conditions, told = branch_conditions(search.stumps[feature], 0), "not in the tree"
-        if names[feature] in tested:
+    for split in [split for split in splits if names[split.feature] != own][:_RIVALS]:
+        conditions, told = branch_conditions(split.stump, 0), "not in the tree"
+        if names[split.feature] in tested:
             sides = [replace(side, gap_share=0.0) for side in conditions[:2] if side.takes_values]
             shorter = min((wording.answer(side, MAX_LISTED, brief=True) for side in sides), key=len)
             told = f"{shorter} against the rest" if len(conditions) == 2 else "a branch for each value"
-        yield names[feature], told, percent(gains[feature])
+        yield names[split.feature], told, percent(split.share)

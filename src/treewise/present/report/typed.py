@@ -10,6 +10,17 @@ from treewise.words import printable_lines
 
 
 def field_of(model: Model, feature: int) -> dict[str, Any]:
+    """A calendar part has no field of its own: its `source` is typed."""
+    schema = model.tree.schema
+    if derived := schema.columns[feature].derived:
+        return _field(model, feature) | {
+            "part": derived[1],
+            "source": _field(model, schema.input_of(feature)),
+        }
+    return _field(model, feature)
+
+
+def _field(model: Model, feature: int) -> dict[str, Any]:
     column, style = model.tree.schema.columns[feature], _style(model)
     unit = style.units.get(column.name, "")
     return {

@@ -6,9 +6,9 @@ const FEW_FIELDS = 8;
 function stepItem(tree, child, share, fields, row) {
   const parent = tree.parent[child],
     slot = tree.slot[parent],
-    { name, fill } = tree.columns[slot];
+    { name, fill, part: isPart, values } = tree.columns[slot];
   const { answer, exact } = tree.wordsOf(child),
-    typed = fields[slot].text();
+    typed = fields[slot].text() && (isPart ? String(values[row[slot]] ?? row[slot]) : fields[slot].text());
   const isGap = Number.isNaN(row[slot]),
     part = share < 1 ? `${percent(share)} of the row follows` : "follows";
   const fact = !typed ? `is empty${fill === null ? "" : ` and counts as ${fill}`}` : `is ${typed}`;
@@ -66,11 +66,14 @@ function showHint(text) {
 function startForm(tree, viewer) {
   const form = byId("row"),
     showAll = byId("all-fields"),
-    fields = tree.columns.map((column, slot) => fieldFor(column, tree.typing, `values-${slot}`));
+    sources = tree.columns.map((column) => column.source ?? column),
+    inputs = sources.filter((source, slot) => slot === sources.findIndex(({ name }) => name === source.name)),
+    inputOf = sources.map((source) => inputs.findIndex(({ name }) => name === source.name)),
+    fields = inputs.map((column, input) => fieldFor(column, tree.typing, `values-${input}`));
   // In the order in which the tree first asks, so that a new field seldom moves the one being typed in.
-  for (const slot of new Set(tree.slot.filter((_, node) => !tree.isLeaf(node)))) {
+  for (const slot of new Set(tree.slot.filter((_, node) => !tree.isLeaf(node)).map((at) => inputOf[at]))) {
     const field = fields[slot],
-      { name, fill } = tree.columns[slot];
+      { name, fill } = inputs[slot];
     field.control.placeholder = fill === null ? "missing" : `counts as ${fill}`;
     field.control.dataset.column = name;
     field.remark = element("small");
@@ -88,10 +91,10 @@ function startForm(tree, viewer) {
   let wasUsed = false;
   const update = () => {
     const readings = fields.map((field) => field.read()),
-      row = readings.map(({ value = NaN }) => value),
+      row = tree.columns.map((column, slot) => partOf(column, readings[inputOf[slot]].value ?? NaN)),
       found = tree.predict(row);
     const asked = new Set(
-      [...found.reached.keys()].filter((node) => !tree.isLeaf(node)).map((node) => tree.slot[node]),
+      [...found.reached.keys()].filter((node) => !tree.isLeaf(node)).map((node) => inputOf[tree.slot[node]]),
     );
     const isBlank = !wasUsed && fields.length > 0 && fields.every((field) => !field.text()),
       isWrong = readings.some(({ complaint }) => complaint);
@@ -104,10 +107,17 @@ function startForm(tree, viewer) {
       if (!isWrong)
         label.hidden = !(showAll.checked || asked.has(slot) || text() || control === document.activeElement);
     });
-    const empty = [...asked].filter((slot) => !fields[slot].text()).map((slot) => tree.columns[slot].name);
+    const empty = [...asked].filter((slot) => !fields[slot].text()).map((slot) => inputs[slot].name);
     if (isWrong) showHint("Correct the marked value to get a prediction.");
     else if (isBlank) showHint("Type a row's values to light up its path. An empty field counts as missing.");
-    else showResult(tree, found, fields, row, empty);
+    else
+      showResult(
+        tree,
+        found,
+        inputOf.map((input) => fields[input]),
+        row,
+        empty,
+      );
     if (isWrong || isBlank) viewer.light(null);
     else viewer.light(found.reached, found.leaves);
   };

@@ -24,6 +24,15 @@ function fieldFor(column, typing, id) {
   return { control, text: () => text().replace("T", " "), read };
 }
 
+// A column's encoded value, from that of its field. They differ for a weekday, a month or an hour.
+function partOf({ part, source }, value) {
+  if (!part) return value;
+  const moment = new Date(source.kind === "date" ? value * DAY : value / 1000);
+  return { weekday: (moment.getUTCDay() + 6) % 7, month: moment.getUTCMonth(), hour: moment.getUTCHours() }[
+    part
+  ];
+}
+
 function readNumber(typed, column, { patterns, decimal, percentPlaces }) {
   const match = (name, text) => text?.match(new RegExp(patterns[name], "u"));
   const text = typed
