@@ -124,6 +124,21 @@ def test_a_date_that_misleads_is_left_out_with_its_trackers(options):
         assert result.evaluation.r2 == pytest.approx(result.model.score(table[720:], table["y"][720:]))
 
 
+def test_bursts_of_a_rare_class_are_not_ranked_by_date():
+    rng = np.random.default_rng(0)
+    x, is_burst = rng.normal(size=6000), np.arange(6000) // 200 % 4 == 1
+    is_fraud = rng.random(6000) < 0.005 + 0.25 * is_burst + 0.03 * (x > 1)
+    result = tw.train(pl.DataFrame({"day": days(np.arange(6000) // 20), "x": x, "y": is_fraud}), "y")
+    assert "latest" in result.evaluation.description and result.evaluation.auc < 0.7
+
+
+def test_later_rows_come_from_the_same_stores():
+    store = np.arange(900) % 30
+    table = series(store // 10 * 5.0).with_columns(store_id=store, day=days(np.arange(900) // 30))
+    result = tw.train(table, "y", time="day")
+    assert result.evaluation.rows == 180 and result.evaluation.r2 > 0.95
+
+
 def test_a_trend_keeps_its_date_and_only_the_branches_for_later_rows():
     result = tw.train(series(np.arange(900) / 50), "y")
     assert not result.left_out and result.evaluation.r2 < 0

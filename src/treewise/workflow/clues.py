@@ -1,6 +1,7 @@
 """What a column's name and values suggest: an identifier, a birth date, a give-away, or the task."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -93,11 +94,16 @@ def _names_people(words: list[str]) -> bool:
     return bool(rest) and rest[-1].removesuffix("id") in _PERSON_WORDS
 
 
-def group_rank(column: pl.Series) -> tuple[bool, bool, int] | None:
-    """For an identifier whose values repeat, its claim to be the group. The greatest claim wins.
+class GroupRank(NamedTuple):
+    """An identifier's claim to be the group. The greatest claim wins."""
 
-    People come first, then what really repeats, and then the finest division.
-    """
+    is_person: bool
+    repeats_often: bool
+    distinct: int
+
+
+def group_rank(column: pl.Series) -> GroupRank | None:
+    """None unless the column is an identifier whose values repeat."""
     is_text = column.dtype in (pl.String, pl.Enum)
     if not ((is_text or column.dtype.is_integer()) and may_name_groups(column.name)):
         return None
@@ -107,7 +113,7 @@ def group_rank(column: pl.Series) -> tuple[bool, bool, int] | None:
     least = 5 if is_person and "".join(words).endswith("id") else min(20, max(10, len(column) / 4))
     if not least <= distinct <= len(values) - 0.02 * len(column):
         return None
-    return is_person, distinct <= len(values) / 1.5, distinct
+    return GroupRank(is_person, distinct <= len(values) / 1.5, distinct)
 
 
 def is_birth_date(name: str, days: Floats) -> bool:

@@ -15,6 +15,7 @@ from treewise.learn.dataset import Dataset
 from treewise.table.labels import target_cells
 from treewise.table.schema import Task
 from treewise.workflow.clues import (
+    GroupRank,
     counts_rows,
     give_aways,
     group_rank,
@@ -117,7 +118,17 @@ class ColumnChecks(NamedTuple):
     identifiers: dict[str, str]  # each with its reason
     counters: list[str]
     give_aways: list[str]
-    groups: dict[str, tuple[bool, bool, int]]  # identifiers that repeat, each with its `group_rank`
+    groups: dict[str, GroupRank]  # identifiers that repeat
+
+    def for_later_rows(self, time: str, n_rows: int) -> "ColumnChecks":
+        """Later rows come from the same stores and products, so an id of those is an ordinary column."""
+        lasting = {
+            name for name, rank in self.groups.items() if not rank.is_person and rank.distinct < n_rows / 4
+        }
+        return self._replace(
+            identifiers={name: why for name, why in self.identifiers.items() if name not in lasting},
+            groups={name: rank for name, rank in self.groups.items() if name not in (*lasting, time)},
+        )
 
     @staticmethod
     def merged(parts: Sequence["ColumnChecks"]) -> "ColumnChecks":
@@ -188,8 +199,11 @@ def decide(frame: pl.DataFrame, choices: ColumnChoices, remote: RemoteColumns | 
         checks = examine(rows[examined], rows[target], kept, task)
     else:
         checks = remote.examine(examined, kept, task)
-    found = None if group else max(checks.groups, key=checks.groups.__getitem__, default=None)
-    if found is not None and found != time:
+    if time is not None:
+        checks = checks.for_later_rows(time, rows.height)
+    if (
+        found := None if group else max(checks.groups, key=checks.groups.__getitem__, default=None)
+    ) is not None:
         group = found
         remedy = (
             "If the rows are unrelated, rename it"
@@ -198,7 +212,7 @@ def decide(frame: pl.DataFrame, choices: ColumnChoices, remote: RemoteColumns | 
         )
         notes.append(
             f"Left out {found!r}, and took it as the group: it identifies rows that belong together "
-            f"({checks.groups[found][-1]:,} different values in {rows.height:,} rows). Each group is "
+            f"({checks.groups[found].distinct:,} different values in {rows.height:,} rows). Each group is "
             f"held out whole, so the scores are for new ones. {remedy}."
         )
     left_out, features = {}, []

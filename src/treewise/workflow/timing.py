@@ -7,14 +7,14 @@ when a row happened, such as a running total or a batch label.
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from math import hypot, isnan
+from math import hypot, isnan, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
 from treewise.assess.importance import gain_importances
-from treewise.assess.scores import Scores
+from treewise.assess.scores import Lead, Scores
 from treewise.engine.source import RemoteTable
 from treewise.errors import match_name
 from treewise.keywords import option
@@ -24,7 +24,6 @@ from treewise.learn.parameters import Settings
 from treewise.learn.steering import by_name, with_calendar_parts
 from treewise.table.encode import categorical_positions
 from treewise.tree.nodes import Tree
-from treewise.words import figure, percent
 from treewise.workflow.clues import is_birth_date
 from treewise.workflow.validate import default_division, scores_over
 
@@ -115,13 +114,17 @@ def gain_from_time(data: Dataset, tree: Tree) -> float:
 
 def _clear_drop(at_random: Scores, on_latest: Scores) -> str | None:
     """The drop in words, if it is more than the luck of the two sets of rows."""
-    high, low = at_random.score, on_latest.score
-    reaches = high - at_random.interval[0], on_latest.interval[1] - low
+    high, low = at_random.lead, on_latest.lead
+    if high.name != low.name:  # a rare class is absent from one of them
+        high, low = (
+            Lead("accuracy", one.accuracy, one.interval, one.baseline) for one in (at_random, on_latest)
+        )
+    reaches = high.value - high.interval[0], low.interval[1] - low.value
     luck = hypot(*(0.0 if isnan(reach) else reach for reach in reaches))
-    if not high - low > max(luck, _LEAST_DROP):
+    if not high.value - low.value > max(luck, _LEAST_DROP):
         return None
-    name, show = ("R²", lambda r2: figure(r2, 1)) if at_random.task == "regression" else ("accuracy", percent)
-    return f"{name} {show(high)} on rows held out at random, but {show(low)} on the latest"
+    before, after = high.show(high.value), low.show(low.value)
+    return f"{high.name} {before} on rows held out at random, but {after} on the latest"
 
 
 def trackers(data: Dataset) -> list[str]:
@@ -198,7 +201,9 @@ def columns_to_leave_out(
 def _error(scores: Scores) -> float:
     if scores.task == "regression":
         return scores.rmse
-    return 1 - scores.accuracy if isnan(scores.cost) else scores.cost
+    if not isnan(scores.cost):
+        return scores.cost
+    return sqrt(1 - scores.accuracy if isnan(scores.brier) else scores.brier)
 
 
 def _steered(settings: Settings) -> list[str]:
