@@ -23,6 +23,23 @@ def textbook_table(shared, name):
     return table.drop(entry["target"], entry["id_column"] or "", strict=False), table[entry["target"]], entry
 
 
+def loans(seed, n_rows, shock=1.0):
+    """About 6% are bad. `shock` multiplies the risk of the cheap loans to low incomes."""
+    rng = np.random.default_rng(seed)
+    X = pl.DataFrame(
+        {
+            "rate": rng.uniform(3, 25, n_rows).round(2),
+            "income": rng.lognormal(10.5, 0.5, n_rows).round(),
+            "used": rng.uniform(0, 100, n_rows).round(1),
+            "purpose": rng.choice(["car", "home", "business", "card"], n_rows),
+        }
+    )
+    dear, poor = X["rate"].to_numpy() > 18, X["income"].to_numpy() < 25_000
+    others = (X["used"] > 80).to_numpy() * 1.0 + (X["purpose"] == "business").to_numpy()
+    risk = np.where(poor & ~dear, shock, 1) / (1 + np.exp(4.2 - 1.3 * dear - 0.9 * poor - 1.1 * others))
+    return X, pl.Series("status", np.where(rng.random(n_rows) < risk, "bad", "good"))
+
+
 def mixed_table(seed, n_rows=80, n_classes=2, gaps=0.15):
     """Numbers with and without ties, and categories. `n_classes=0` gives a number as the target."""
     random = np.random.default_rng(seed)

@@ -86,7 +86,11 @@ def test_predict_and_evaluate(cli, far, files):
     first = files.replace("*", "part-1")
     cli("train", first, "--target", "y", "--algorithm", "id3", "--drop", "amount", "--drop", "price")
     model = "treewise-out/model.json"
-    for command in (["evaluate", "--json", "--weight", "w"], ["predict", "--proba"]):
+    for command in (
+        ["evaluate", "--json", "--weight", "w"],
+        ["predict", "--proba", "--leaf"],
+        ["segments", "--weight", "w"],
+    ):
         assert cli(*command, model, files, *far) == cli(*command, model, files)
     cli("predict", model, files, "--out", "local.parquet", "--proba")
     cli("predict", model, files, "--out", "far.parquet", "--proba", *far)

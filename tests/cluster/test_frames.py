@@ -69,6 +69,9 @@ def test_prediction_is_lazy_and_scoring_runs_by_partition(client):
     np.testing.assert_array_equal(model.apply(far_X).compute(), model.apply(X))
     assert model.score(far_X, far_y) == model.score(X, y)
     assert tw.evaluate(model, far_X, far_y).to_dict() == tw.evaluate(model, X, y).to_dict()
+    assert tw.segments(model, far_X, far_y).equals(tw.segments(model, X, y))
+    with pytest.raises(tw.TreewiseError, match="decision_path does not run on a cluster"):
+        model.decision_path(far_X)
     assert tw.permutation_importances(model, far_X, far_y) == tw.permutation_importances(model, X, y)
 
 

@@ -31,6 +31,7 @@ def trained(seed):
         algorithm,
         missing=missing,
         costs=costs,
+        class_weight={"好瓜": 4} if n_classes and (seed % 3 == 0 or missing == "fractional") else None,
         max_depth=2 if algorithm == "optimal" else 4,
         cv=2 if algorithm == "auto" else None,
     )

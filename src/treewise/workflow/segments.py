@@ -23,6 +23,8 @@ from treewise.words import plural
 from treewise.workflow import roles
 from treewise.workflow.tables import Expected, Reader, name_of
 
+_BATCH_ROWS = 2**18
+
 
 class _PlacedBatch(NamedTuple):
     placed: Placed
@@ -70,7 +72,9 @@ def segment_table(
     class_of_interest(tree, positive)  # a wrong name need not wait for the file
     truth = replace(expected.target, name=target or expected.target.name)
     expected = replace(expected, target=truth, weight=weight)
-    intent = Intent(files, schema=expected.with_weights, model_target=truth, style=expected.style)
+    intent = Intent(
+        files, schema=expected.with_weights, model_target=truth, style=expected.style, batch_rows=_BATCH_ROWS
+    )
     batches: list[_PlacedBatch] = []
 
     def keep(found: Iterator[_PlacedBatch]) -> None:

@@ -44,7 +44,6 @@ def brief_tree(tree: Tree, width: int | None, see_all: str, node_ids: bool = Fal
 def _titled(tree: Tree, lines: Sequence[text.TreeLine], width: int | None) -> Iterator[Block]:
     size = f"{plural(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth}"
     yield [heading("Tree"), Span(f" of {size}, grown on {plural(round(tree.rows[0]), 'row')}")]
-    yield ""
     yield from _coloured(tree, lines, width)
     yield from map(aside, text.tree_notes(tree))
 

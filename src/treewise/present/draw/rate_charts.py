@@ -95,7 +95,7 @@ def _finish(
 ) -> "Axes":
     limits = (-0.02 * top, 1.02 * top)
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.grid(color=palette.TRACK)

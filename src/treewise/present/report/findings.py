@@ -91,9 +91,10 @@ def _telling_segments(nodes: ReportNodes) -> list[tuple[int, int]]:
 
 def _segment(nodes: ReportNodes, node: int, label: int) -> str:
     tree, labels, held_out = nodes.tree, nodes.labels, nodes.held_out
+    label, decimals = (label, 0) if tree.target.positive is None else (tree.target.positive, 1)
 
     def show(value: float) -> str:
-        return percent(value, 0) if tree.classes else labels.number(value)
+        return percent(value, decimals) if tree.classes else labels.number(value)
 
     own, overall = (show(tree.own_value[at, label]) for at in (node, 0))
     outcome = (
