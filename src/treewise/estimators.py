@@ -233,7 +233,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
     def pruned(self, *, alpha: float | None = None, leaves: int | None = None) -> Self:
         """A copy whose tree is cut back to a cost-complexity alpha, or to at most this many leaves."""
         tree = complexity.prune_to(self.tree_, alpha, leaves)
-        return self._with(replace(self.model_, tree=tree, curve=None, proof=None))
+        return self._with(self.model_.with_tree(tree))
 
     def _with(self, model: Model) -> Self:
         copy: Self = clone(self)

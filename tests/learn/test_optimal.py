@@ -14,7 +14,7 @@ import treewise as tw
 from treewise.learn import training
 from treewise.learn.optimal import orders, search
 from treewise.learn.parameters import Settings
-from treewise.present.proof import proof_notes
+from treewise.present.learner_notes import learner_notes
 
 GRADES = ["low", "fair", "good", "top"]
 
@@ -174,7 +174,7 @@ def test_the_time_limit_is_told_and_saved(tmp_path):
     loaded = tw.load(tmp_path / "model.json")
     assert loaded.optimality_gap_ == model.optimality_gap_ > 0
     assert loaded.model_.proof == model.model_.proof
-    claim, stopped, _ = proof_notes(loaded.model_)
+    claim, stopped, _ = learner_notes(loaded.model_)
     assert f"might make up to {model.optimality_gap_:.0f} fewer" in claim
     assert "time limit" in stopped
     tw.write_report(loaded, X[:50], y[:50], tmp_path / "report.html")
@@ -203,7 +203,7 @@ def test_cross_validation_chooses_the_size():
     curve = model.model_.curve
     assert model.get_n_leaves() == curve.leaves[curve.chosen] == 4
     assert curve.training_error[curve.chosen] == pytest.approx(1 - model.score(X, y))
-    assert "depth 3 with at most 4 leaves makes fewer errors" in proof_notes(model.model_)[0]
+    assert "depth 3 with at most 4 leaves makes fewer errors" in learner_notes(model.model_)[0]
 
 
 def test_many_categories_are_named_and_never_do_worse_than_the_default():
@@ -212,7 +212,7 @@ def test_many_categories_are_named_and_never_do_worse_than_the_default():
     y = rng.integers(3, size=200)
     model = tw.TreeClassifier("optimal", max_depth=2).fit(table, y)
     assert model.score(table, y) >= tw.TreeClassifier(max_depth=2, prune="none").fit(table, y).score(table, y)
-    assert "only some splits of town" in proof_notes(model.model_)[1]
+    assert "only some splits of town" in learner_notes(model.model_)[1]
 
 
 @pytest.mark.parametrize("scale", [1e-120, 1, 1e120])

@@ -11,7 +11,7 @@ from treewise.errors import TreewiseError
 from treewise.keywords import renamed
 from treewise.output import check_outputs, write_output
 from treewise.present.document import remark
-from treewise.present.proof import proof_notes
+from treewise.present.learner_notes import learner_notes
 from treewise.table.schema import show_value
 from treewise.tree.modelfile import load_model
 from treewise.tree.nodes import Tree
@@ -61,7 +61,7 @@ def show(
     tree = loaded.tree
     if out is None:
         terminal.show(summary.whole_tree(tree, terminal.width(), max_depth, node_ids))
-        terminal.show(map(remark, proof_notes(loaded)))
+        terminal.show(map(remark, learner_notes(loaded)))
     else:
         look = {"class_names": _by_class(tree, class_name), "colours": _by_class(tree, colour)}
         with renamed(class_names="class_name", colours="colour"):

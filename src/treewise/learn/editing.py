@@ -39,7 +39,7 @@ def collapse(model: Model, node: int) -> Model:
     tree = model.tree
     if tree.is_leaf(_checked(tree, node)):
         raise TreewiseError(f"Node {node} is a leaf already.")
-    return replace(model, tree=tree.collapse(np.arange(tree.n_nodes) == node), curve=None, proof=None)
+    return model.with_tree(tree.collapse(np.arange(tree.n_nodes) == node))
 
 
 def settings_of(model: Model) -> Settings:
@@ -196,7 +196,11 @@ class Editor:
         old, data = self._model.tree, self._job.data
         tree = with_gaps_seen(route_gaps_to_fills(refit(draft, data, old.loss)), data)
         tree = replace(
-            reweighted(tree, self._unit), target=old.target, shrinkage=old.shrinkage, costs=old.costs
+            reweighted(tree, self._unit),
+            target=old.target,
+            shrinkage=old.shrinkage,
+            prior=old.prior,
+            costs=old.costs,
         )
         tree = tree.with_class_weights(self._job.class_weights)
         if (
@@ -210,7 +214,7 @@ class Editor:
             was = np.array([numbers.get(id(node), -1) for node in draft.nodes()])
             is_same = (was >= 0) & _have_same_rows(tree, old, was)
             tree = tree.with_values(np.where(is_same[:, None], old.value[was], tree.value))
-        return replace(self._model, tree=tree.without_unused_parts(), curve=None, proof=None)
+        return self._model.with_tree(tree.without_unused_parts())
 
 
 def _have_same_rows(new: Tree, old: Tree, was: Array) -> Array:

@@ -108,7 +108,7 @@ class Grower:
 
         settings, trees = self._job.settings, cross_validate(self._job.data, folds, grow_fold, progress)
         if settings.cv_rule == "lean":
-            return lean.lean(tree, trees, choose_shrinkage=settings.shrinkage is None)
+            return lean.lean(tree, trees)
         return crossval.cross_validated(tree, trees, one_standard_error=settings.cv_rule == "1se")
 
     def _rules(self, data: Dataset) -> Rules:

@@ -59,11 +59,13 @@ class Job:
         return self.finish(refit(draft, self.data if data is None else data, self.loss))
 
     def finish(self, tree: Tree) -> Tree:
-        """Give a new tree the job's fills, shrinkage and costs."""
+        """Give a new tree the job's fills, smoothing and costs."""
         if self.settings.missing not in ("learn", "fractional"):
             tree = route_gaps_to_fills(tree)
         if self.settings.shrinkage or self.costs is not None:
             tree = replace(tree, shrinkage=float(self.settings.shrinkage or 0), costs=self.costs)
+        if self.settings.algorithm == "auto" and self.given.shrinkage is None and tree.classes:
+            tree = replace(tree, prior=1.0)
         return tree
 
 
@@ -74,6 +76,8 @@ class Outcome:
     growth: Growth | None = None
     grown: Grown | None = None
     prunings: Sequence[Pruning] = ()
+    # The learner's best tree with about this many times the leaves, where it has looked at other sizes.
+    resized: Callable[[float], Tree] | None = None
 
 
 Learner = Callable[[Job], Outcome]

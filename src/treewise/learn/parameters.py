@@ -23,7 +23,7 @@ _ALGORITHM_CHOOSES = ("criterion", "category_split", "missing", "prune", "min_ca
 ALGORITHMS: dict[str, dict[str, Any]] = {
     name: dict(zip(_ALGORITHM_CHOOSES, choices, strict=True))
     for name, choices in {
-        "auto": ("gain_ratio", "subset", "learn", "cv", 0, 1, "lean"),
+        "auto": ("gain_ratio", "subset", "learn", "cv", 0, 0, "lean"),
         "id3": ("entropy", "multiway", "learn", "none", 0, 0, "best"),
         "c45": ("gain_ratio", "multiway", "fractional", "pessimistic", 2, 0, "best"),
         "cart": ("gini", "subset", "learn", "none", 0, 0, "best"),
@@ -307,9 +307,6 @@ class Settings:
         if task == "regression":
             chosen["criterion"] = "squared_error" if self.quantile is None else "quantile"
             chosen["prune"] = "cv" if chosen["prune"] == "pessimistic" else chosen["prune"]
-            # No one amount suits every target, so it is chosen along with the size.
-            is_mean = (self.criterion or chosen["criterion"]) in ("squared_error", "poisson")
-            chosen["shrinkage"] = None if chosen["shrinkage"] and is_mean else 0
         chosen["prune"] = self._pruning_asked_for() or chosen["prune"]
         settings = replace(
             self, **{name: value for name, value in chosen.items() if getattr(self, name) is None}

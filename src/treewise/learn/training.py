@@ -16,6 +16,7 @@ from treewise.learn.learner import Job, Learner, Outcome
 from treewise.learn.parameters import Settings
 from treewise.learn.prune.past import without_past
 from treewise.learn.refit import with_gaps_seen
+from treewise.learn.search import learner as default
 from treewise.table import conform
 from treewise.table.labels import find_positive
 from treewise.table.schema import Task
@@ -24,8 +25,8 @@ from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 from treewise.words import plural
 
-LEARNERS: dict[str, Learner] = dict.fromkeys(("auto", "id3", "c45", "cart"), greedy.learn)
-LEARNERS["optimal"] = lambda job: optimal.learn(job, LEARNERS["auto"])
+LEARNERS: dict[str, Learner] = {"auto": default.learn} | dict.fromkeys(("id3", "c45", "cart"), greedy.learn)
+LEARNERS["optimal"] = lambda job: optimal.learn(job, greedy.learn)
 
 
 def training_set(
@@ -64,27 +65,27 @@ def train(
 ) -> Outcome:
     job, unit = job_for(data, settings, progress, show_working)
     outcome = LEARNERS[settings.algorithm](job)
-    if (
-        job.data.time is not None
-        and settings.algorithm == "auto"
-        and settings.prune is None
-        and not show_working
-    ):
-        outcome = _for_later_rows(outcome, job.data.time_name)
-    steering.check_first_split(outcome.model.tree, job.settings)
-    tree = with_gaps_seen(outcome.model.tree, job.data).without_unused_parts()
-    tree = tree if unit == 1 else reweighted(tree, unit)
-    tree = tree.with_class_weights(job.class_weights).with_positive(job.positive)
-    proof = outcome.model.proof and replace(outcome.model.proof, gap=outcome.model.proof.gap * unit)
-    return replace(
-        outcome, model=replace(outcome.model, tree=tree, settings=job.given.as_plain(), proof=proof)
+    is_for_later_rows = job.data.time is not None and settings.algorithm == "auto" and settings.prune is None
+
+    def finished(tree: Tree) -> Tree:
+        if is_for_later_rows and not show_working:
+            tree = without_past(tree, job.data.time_name)
+        tree = with_gaps_seen(tree, job.data).without_unused_parts()
+        tree = tree if unit == 1 else reweighted(tree, unit)
+        return tree.with_class_weights(job.class_weights).with_positive(job.positive)
+
+    model, resized = outcome.model, outcome.resized
+    tree = finished(model.tree)
+    steering.check_first_split(tree, job.settings)
+    model = replace(
+        model,
+        tree=tree,
+        settings=job.given.as_plain(),
+        # The curve counts any leaves that only the past reached.
+        curve=model.curve if tree.n_nodes == model.tree.n_nodes else None,
+        proof=model.proof and replace(model.proof, gap=model.proof.gap * unit),
     )
-
-
-def _for_later_rows(outcome: Outcome, time_name: str) -> Outcome:
-    tree = without_past(outcome.model.tree, time_name)
-    # The curve counts the leaves that were cut.
-    return outcome if tree is outcome.model.tree else Outcome(replace(outcome.model, tree=tree, curve=None))
+    return replace(outcome, model=model, resized=resized and (lambda factor: finished(resized(factor))))
 
 
 def job_for(
@@ -174,7 +175,13 @@ def _in_units_of_a_row(data: Dataset) -> tuple[Dataset, float]:
 
 def reweighted(tree: Tree, factor: float) -> Tree:
     totals = tree.loss.scaled_totals(tree.totals, factor)
-    return replace(tree, weight=tree.weight * factor, totals=totals, shrinkage=tree.shrinkage * factor)
+    return replace(
+        tree,
+        weight=tree.weight * factor,
+        totals=totals,
+        shrinkage=tree.shrinkage * factor,
+        prior=tree.prior * factor,
+    )
 
 
 def _conformed(data: Dataset, settings: Settings, settled: Container[int]) -> Dataset:

@@ -171,6 +171,8 @@ def _told(tree: Tree, path: RowPath) -> Iterator[Block]:
     if keyed != heads:
         yield from (aside(f"  {name}") for name in keyed)
     yield from ("", _support(tree, leaves))
+    if tree.prior and path.steps:
+        yield aside("Probabilities allow for up to one more row of each class, so none is quite 0 or 100%.")
     if tree.shrinkage and path.steps:
         yield aside("Each step's figures are smoothed toward those of the step before.")
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from treewise.errors import TreewiseError, suggestion
 from treewise.keywords import option
-from treewise.tree.model import tree_of
+from treewise.present.learner_notes import learner_notes
+from treewise.tree.model import model_of, tree_of
 
 FORMATS = ("text", "rules", "rules-csv", "dict", "dot", "mermaid", "sql", "python", "onnx")
 
@@ -53,4 +54,7 @@ def export(tree: Any, format: str, **options: Any) -> str | bytes:
         if name not in accepted:
             choices = f"Its options are {', '.join(map(option, accepted))}." if accepted else "It takes none."
             raise TreewiseError(f"The {format} format has no option {option(name)!r}. {choices}")
-    return write(tree_of(tree), **options)
+    written = write(tree_of(tree), **options)
+    if format == "text" and model_of(tree).why_one_leaf:
+        return f"{written!s}\n{learner_notes(model_of(tree))[0]}\n"
+    return written

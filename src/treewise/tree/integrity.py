@@ -154,7 +154,7 @@ def _check_subsets(tree: Tree) -> None:
 
 
 def _check_figures(tree: Tree) -> None:
-    for name in ("rows", "weight", "shrinkage"):
+    for name in ("rows", "weight", "shrinkage", "prior"):
         figures = getattr(tree, name)
         require((figures >= 0) & (figures < _LARGEST), f"{name!r} is negative or too large")
     require(np.abs(tree.totals) < _LARGEST, "'totals' is too large")

@@ -97,8 +97,18 @@ class ClassLoss(Loss):
         return _per_weight(tree.totals, tree.weight[:, None])
 
     def value(self, tree: "Tree") -> Floats:
-        """A node's class weights gain `shrinkage` rows' worth of its parent's probabilities."""
+        """A node's class weights gain `shrinkage` rows' worth of its parent's probabilities.
+
+        Under a `prior`, they gain up to one row of each of two classes instead, so that 0 in 400 reads as
+        about 1 in 400. A class gains less where few of its rows would be expected in a node of that size.
+        """
         value = self.own_value(tree)
+        if tree.prior:
+            rows = tree.true_weight[1:, None] / tree.prior
+            expected = rows * tree.own_value[0]
+            counts = rows * tree.own_value[1:] + expected / (expected + 1) / max(len(tree.classes) - 1, 1)
+            counts *= 1.0 if tree.class_weights is None else tree.class_weights
+            value[1:] = _per_weight(counts, counts.sum(axis=1, keepdims=True))
         if tree.shrinkage or not tree.weight.all():
             pull = _pull(tree, tree.weight)
             for level in tree.levels[1:]:

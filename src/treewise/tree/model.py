@@ -1,6 +1,6 @@
 """A tree together with how it was made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from treewise.errors import TreewiseError
@@ -42,6 +42,11 @@ class Model:
     curve: PruningCurve | None = None
     reading: dict[str, Any] | None = None  # how the training file was written: see files.style
     proof: Proof | None = None
+    why_one_leaf: str | None = None  # where the default learner made no split
+
+    def with_tree(self, tree: Tree) -> "Model":
+        """With another tree, and so without what the learner said of this one."""
+        return replace(self, tree=tree, curve=None, proof=None, why_one_leaf=None)
 
 
 def model_of(subject: Any) -> Model:

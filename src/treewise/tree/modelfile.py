@@ -65,10 +65,12 @@ def dumps(model: Model) -> str:
         "settings": _settings_entry(model.settings, {*tested, tree.target.name}),
         "loss": {"name": tree.loss.name, **asdict(tree.loss)},
         "shrinkage": float(tree.shrinkage),
+        "prior": float(tree.prior),
         "costs": None if tree.costs is None else tree.costs.ravel().tolist(),
         "class_weights": None if tree.class_weights is None else tree.class_weights.tolist(),
         "curve": model.curve and asdict(model.curve),
         "proof": model.proof and asdict(model.proof),
+        "why_one_leaf": model.why_one_leaf,
         "reading": model.reading and _reading_entry(model.reading, tree),
     }
     # The checksum is of what a reader will see, where every key has become text.
@@ -157,7 +159,8 @@ def loads(data: str | bytes, source: str = "This") -> Model:
         # Format 1 kept no true rates under class weights, so such a tree has none to show.
         if version == 1 and settings.get("class_weight") is None:
             tree = tree.with_positive()
-        return Model(tree, settings, _curve(head), reading, _proof(head))
+        why = _member({"why_one_leaf": None} | head, "why_one_leaf", str, _NULL)
+        return Model(tree, settings, _curve(head), reading, _proof(head), why)
     except (Damage, OverflowError, RecursionError) as error:
         raise TreewiseError(
             f"{source} has been edited or damaged: {error}. Use the original file, or train the model again."
@@ -264,6 +267,7 @@ def _tree(head: dict[str, Any], arrays: dict[str, Array]) -> Tree:
         target=target,
         loss=_loss(_member(head, "loss", dict)),
         shrinkage=float(_member(head, "shrinkage", *_NUMBER)),
+        prior=float(_member({"prior": 0} | head, "prior", *_NUMBER)),
         costs=costs,
         class_weights=_numbers(head, "class_weights") if _optional(head, "class_weights", list) else None,
         stored_value=arrays.pop("value", None),

@@ -65,6 +65,7 @@ class Tree:
     stored_gaps: Bools | None = None
     stored_by_hand: Bools | None = None  # `by_hand`, where any split is
     class_weights: Floats | None = None
+    prior: float = 0.0  # the weight of one row, where probabilities are smoothed as `ClassLoss.value` says
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -193,6 +194,10 @@ class Tree:
     def is_weighted(self) -> bool:
         return not np.allclose(self.true_weight, self.rows, rtol=1e-9, atol=0)
 
+    @property
+    def is_smoothed(self) -> bool:
+        return bool(self.shrinkage or self.prior) and self.n_nodes > 1
+
     @cached_property
     def used_features(self) -> tuple[int, ...]:
         """The columns that some node tests."""
@@ -309,12 +314,6 @@ class Tree:
         if position is None and len(self.classes) == 2:
             position = int(self.own_value[0, 1] <= 0.5 + TIE)
         return replace(self, target=replace(self.target, positive=position))
-
-    def shrunk(self, shrinkage: float) -> "Tree":
-        """The same tree, with the values that its statistics give under another `shrinkage`."""
-        tree = replace(self, shrinkage=shrinkage, stored_value=None)
-        vars(tree).update(first_child=self.first_child, parent=self.parent, levels=self.levels)
-        return tree
 
     def surviving(self, cut: Bools) -> Ints:
         """The nodes that have no ancestor in `cut`."""

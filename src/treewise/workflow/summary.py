@@ -7,7 +7,9 @@ import numpy as np
 from rich.cells import cell_len
 
 from treewise.assess.importance import gain_importances, shuffle_measure
+from treewise.assess.scores import Scores
 from treewise.export import text
+from treewise.keywords import option
 from treewise.present.document import Block, Cell, Line, Span, Table, aside, heading
 from treewise.tree import wording
 from treewise.tree.nodes import Tree
@@ -79,6 +81,17 @@ def _outcome(tree: Tree, line: text.TreeLine) -> str:
     if tree.is_regression:
         return f" … about {wording.prediction_text(tree, line.node)}"
     return f" … mostly {wording.name_text(tree.classes[tree.true_totals[line.node].argmax()])}"
+
+
+def other_sizes(tree: Tree, others: Sequence[tuple[int, Scores]]) -> Iterator[Block]:
+    leads = {leaves: scores.lead for leaves, scores in others if leaves != tree.n_leaves}
+    if leads:
+        name = next(iter(leads.values())).name
+        sizes = [
+            f"{lead.show(lead.value)} with {plural(leaves, 'leaf', 'leaves')}"
+            for leaves, lead in leads.items()
+        ]
+        yield aside(f"The {name} would be {' and '.join(sizes)}. {option('max_leaf_nodes')} sets the size.")
 
 
 def importances(tree: Tree, permutation: dict[str, float] | None) -> Iterator[Block]:

@@ -18,7 +18,7 @@ from treewise.learn.dataset import Dataset
 from treewise.learn.parameters import Settings
 from treewise.output import check_outputs, write_outputs
 from treewise.present.document import Block, Image, remark
-from treewise.present.proof import proof_notes
+from treewise.present.learner_notes import learner_notes
 from treewise.present.scorecard import Evaluation, scorecard
 from treewise.present.writers import Printable
 from treewise.threads import refuse_forked_polars
@@ -150,6 +150,9 @@ class Trained(Printable):
             "notes": self.notes,
             "evaluation": result.evaluation.to_dict(),
             "training": (result.training or result.evaluation).to_dict(),
+            "other_sizes": [
+                {"leaves": leaves, "score": each.lead.value} for leaves, each in result.other_sizes
+            ],
             "importances": dict(zip(tree.schema.inputs.names, gain_importances(tree).tolist(), strict=True)),
             "permutation_importances": result.permutation,
         }
@@ -160,9 +163,10 @@ class Trained(Printable):
         yield from self.score_blocks()
 
     def score_blocks(self) -> Iterator[Block]:
-        yield from map(remark, proof_notes(self.validated.model))
+        yield from map(remark, learner_notes(self.validated.model))
         yield ""
         yield from scorecard(self.evaluation, self.validated.training, brief=True)
+        yield from summary.other_sizes(self.validated.model.tree, self.validated.other_sizes)
         yield from summary.importances(self.validated.model.tree, self.validated.permutation)
 
     def _note_blocks(self) -> Iterator[Block]:

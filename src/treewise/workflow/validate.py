@@ -22,6 +22,7 @@ from treewise.learn.folds import (
     held_out,
     part_of,
 )
+from treewise.learn.learner import Outcome
 from treewise.learn.parameters import Settings
 from treewise.learn.steering import with_ordered_target
 from treewise.learn.training import train
@@ -29,6 +30,7 @@ from treewise.present.scorecard import Evaluation
 from treewise.table.encode import Features
 from treewise.table.schema import show_value
 from treewise.tree.model import Model
+from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for
 from treewise.words import plural
 from treewise.workflow.division import division_notes, folds_wording, holdout_wording, unused_notes
@@ -38,6 +40,7 @@ DEFAULT_FOLDS = 5
 # With fewer rows than this, a held-out share is too small to score on and too dear to give up.
 FEW_ROWS = 100
 FEW_GROUPS = 50
+_OTHER_SIZES = (0.5, 2.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,8 @@ class Validated:
     notes: list[str]
     grown_on: Dataset
     scored_on: Dataset | None = None  # rows that this very tree never saw
+    # The leaves of the learner's smaller and larger trees, and their scores on the same rows.
+    other_sizes: Sequence[tuple[int, Scores]] = ()
 
 
 def validate(
@@ -205,17 +210,23 @@ def _tested(
     rows: str,
     units: Ints | None = None,
 ) -> Validated:
-    model = train(data, settings, progress).model
-    features = features_for(model.tree, test.X)
-    evaluation, notes = score_rows(
-        model, test, features, method, rows, baseline_of(data, model.tree.costs), units
-    )
+    outcome = train(data, settings, progress)
+    model, features = outcome.model, features_for(outcome.model.tree, test.X)
+    baseline = baseline_of(data, model.tree.costs)
+    evaluation, notes = score_rows(model, test, features, method, rows, baseline, units)
+    others = [
+        (
+            tree.n_leaves,
+            score_rows(model.with_tree(tree), test, features_for(tree, test.X), method, rows, baseline)[0],
+        )
+        for tree in _resized(outcome)
+    ]
     permutation = permutation_importances(
         model, features, test.labels, sample_weight=test.weights, random_state=settings.random_state
     )
     training = _score_training(model, data)
     return Validated(
-        model, evaluation, training, permutation if evaluation.rows > 1 else None, notes, data, test
+        model, evaluation, training, permutation if evaluation.rows > 1 else None, notes, data, test, others
     )
 
 
@@ -223,12 +234,14 @@ def _cross_validated(
     data: Dataset, folds: Sequence[Fold], settings: Settings, progress: Progress | None, rows: str
 ) -> Validated:
     first = 1 / (len(folds) + 1)
-    model = train(data, settings, part_of(progress, 0, first)).model
+    outcome = train(data, settings, part_of(progress, 0, first))
+    model, resized = outcome.model, []
     sizes, positive = [len(test) for _, test in folds], model.tree.target.positive
 
     def try_fold(rows: Dataset, test: Dataset, report: Progress) -> tuple[Predictions, Baseline, list[float]]:
-        tree = train(rows, settings, report).model.tree
-        features = features_for(tree, test.X)
+        grown = train(rows, settings, report)
+        tree, features = grown.model.tree, features_for(grown.model.tree, test.X)
+        resized.append([Predictions.of(other, features_for(other, test.X)) for other in _resized(grown)])
         lost = permutation_importances(
             tree.with_positive(positive),
             features,
@@ -245,6 +258,14 @@ def _cross_validated(
     evaluation = Evaluation.of(
         pooled(data, folds, predictions, baselines, model.tree.costs, positive), "cv", rows
     )
+    # A fold that was too small to search has no other sizes, and then there are none.
+    others = [
+        (
+            tree.n_leaves,
+            score(pooled(data, folds, by_fold, baselines, model.tree.costs, positive), "cv", rows),
+        )
+        for tree, *by_fold in zip(_resized(outcome), *resized, strict=False)
+    ]
     permutation = dict(
         zip(model.tree.schema.inputs.names, np.average(losses, 0, sizes).tolist(), strict=True)
     )
@@ -255,4 +276,9 @@ def _cross_validated(
         permutation if min(sizes) > 1 else None,
         evaluation.notes,
         data,
+        other_sizes=others,
     )
+
+
+def _resized(outcome: Outcome) -> list[Tree]:
+    return list(map(outcome.resized, _OTHER_SIZES)) if outcome.resized else []

@@ -28,6 +28,10 @@ class FoldErrors(NamedTuple):
     errors: Floats
     weight: float
 
+    @staticmethod
+    def of(fold: FoldTree) -> "FoldErrors":
+        return FoldErrors(impurity_path(fold.tree), fold.tree.loss.errors(fold.tree, fold.tally), fold.weight)
+
 
 @dataclass(frozen=True, eq=False)
 class SizeErrors:
@@ -77,12 +81,6 @@ class PathErrors(SizeErrors):
 
 def cross_validated(tree: Tree, folds: Iterable[FoldTree], one_standard_error: bool) -> Pruning:
     """Keep the subtree with the least error, or the smallest within one standard error of it."""
-    found = PathErrors.of(
-        impurity_path(tree),
-        (
-            FoldErrors(impurity_path(fold), fold.loss.errors(fold, tally), weight)
-            for fold, tally, weight in folds
-        ),
-    )
+    found = PathErrors.of(impurity_path(tree), map(FoldErrors.of, folds))
     spread = found.standard_error(found.by_fold)[np.argmin(found.error)] if one_standard_error else 0.0
     return found.keep(found.smallest_within(found.error, spread))

@@ -1,4 +1,4 @@
-"""How `auto` sizes a tree: by cross-validation, with a price on size."""
+"""How `auto` sizes a tree that it grew greedily: by cross-validation, with a price on size."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -18,12 +18,11 @@ DOUBLING_PRICE = 0.003
 DOUBLING_SHARE = 0.01
 # Splits that change no class return until the tree has this part of the possible gain in log loss.
 PROBABILITY_SHARE = 0.85
-SHRINKAGES = (0.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 
 
-def lean(tree: Tree, folds: Iterable[FoldTree], choose_shrinkage: bool) -> Pruning:
+def lean(tree: Tree, folds: Iterable[FoldTree]) -> Pruning:
     if tree.is_regression:
-        return _for_numbers(tree, list(folds), choose_shrinkage)
+        return _for_numbers(tree, folds)
     by_errors, by_log_loss = zip(*map(_score_fold, folds), strict=True)
     found = PathErrors.of(_class_path(tree), by_errors)
     worst_mistake = 1.0 if tree.costs is None else float(tree.costs.max())
@@ -51,17 +50,9 @@ def _priced(found: PathErrors, price: float) -> Floats:
     return found.error + price * np.log2(found.path.leaves(found.path.alphas))
 
 
-def _for_numbers(tree: Tree, folds: Sequence[FoldTree], choose_shrinkage: bool) -> Pruning:
-    main, paths, tried = impurity_path(tree), [impurity_path(fold.tree) for fold in folds], []
-    for shrinkage in SHRINKAGES if choose_shrinkage else (tree.shrinkage,):
-        scored = (
-            FoldErrors(path, tree.loss.errors(fold.tree.shrunk(shrinkage), fold.tally), fold.weight)
-            for path, fold in zip(paths, folds, strict=True)
-        )
-        found = PathErrors.of(replace(main, tree=tree.shrunk(shrinkage)), scored)
-        tried.append((found, _priced(found, DOUBLING_PRICE * found.error[-1])))
-    found, scores = min(tried, key=lambda attempt: attempt[1].min())
-    return found.keep(found.smallest_within(scores))
+def _for_numbers(tree: Tree, folds: Iterable[FoldTree]) -> Pruning:
+    found = PathErrors.of(impurity_path(tree), map(FoldErrors.of, folds))
+    return found.keep(found.smallest_within(_priced(found, DOUBLING_PRICE * found.error[-1])))
 
 
 def _class_path(tree: Tree) -> Path:

@@ -20,7 +20,7 @@ from treewise.present.diagram.compose import parts, size_text
 from treewise.present.diagram.labels import ByClass, Labels
 from treewise.present.diagram.typeset import shorten
 from treewise.present.draw.picture import Picture
-from treewise.present.proof import proof_notes
+from treewise.present.learner_notes import learner_notes
 from treewise.present.report import rates, sections
 from treewise.present.report.findings import findings
 from treewise.present.report.nodes import PRINTED_CATEGORIES, ReportNodes
@@ -107,7 +107,7 @@ def render_report(
         summary=" · ".join(filter(None, (source, size_text(tree)))),
         findings=findings(nodes, evaluation, training, len(notes)),
         tree_notes=tree_notes(tree),
-        proof_notes=proof_notes(model),
+        learner_notes=learner_notes(model),
         splits_note=splits_note,
         parts=[(top, Picture(diagram)) for top, diagram in printed[:_PRINTED_PARTS]],
         has_more_parts=len(printed) > _PRINTED_PARTS,

@@ -9,11 +9,13 @@ from treewise.errors import TreewiseError, suggestion
 from treewise.keywords import option
 from treewise.learn.folds import Progress
 from treewise.learn.parameters import NUMBER_CRITERIA, Settings
-from treewise.learn.training import training_set
+from treewise.learn.search.learner import Searched
+from treewise.learn.training import train, training_set
 from treewise.table.encode import Features, encode_training
 from treewise.table.schema import Schema, Task
 from treewise.workflow.roles import task_of
 from treewise.workflow.steps.collect import Collector
+from treewise.workflow.steps.searched import SearchCollector
 from treewise.workflow.steps.worksheet import Worksheet
 
 _PARAMETERS = [field.name for field in fields(Settings)]
@@ -72,8 +74,12 @@ def steps(
     if validation and columns is not None and not features.schema.named:
         raise TreewiseError("With validation rows, choose columns by name, or take them out of both tables.")
     data = training_set(features, y, settings, task_of(y, task), sample_weight, validation)
-    collector = Collector(data.divided_by(groups, time), settings, progress)
-    return Worksheet(collector.figures(node, depth), collector.outcome.model.tree)
+    data = data.divided_by(groups, time)
+    outcome = train(data, settings, progress, show_working=True)
+    collector = (
+        SearchCollector(outcome) if isinstance(outcome, Searched) else Collector(data, settings, outcome)
+    )
+    return Worksheet(collector.figures(node, depth), outcome.model.tree)
 
 
 def _only(features: Features, wanted: list[str | int]) -> Features:

@@ -90,7 +90,7 @@ class NodeRows:
         return Candidate(
             column=column.name,
             verdict=_verdict(search, feature, is_split),
-            threshold=_shown(column, stump.threshold[0]) if stump.split[0] == Split.THRESHOLD else None,
+            threshold=shown_value(column, stump.threshold[0]) if stump.split[0] == Split.THRESHOLD else None,
             branches=branches,
             known=known,
             known_share=known.weight / float(stump.weight[0]) if known else 1.0,
@@ -142,7 +142,7 @@ class NodeRows:
                 gains = np.fmax(gains, self._gains(sides | gaps[:, None], False))
         after = np.maximum(known.impurity - gains * (self.weights.sum() / known.weight), 0.0)
         return [
-            Alternative(_shown(column, point), *((None, None) if np.isnan(gain) else (gain, left)))
+            Alternative(shown_value(column, point), *((None, None) if np.isnan(gain) else (gain, left)))
             for point, gain, left in zip(points.tolist(), gains.tolist(), after.tolist(), strict=True)
         ]
 
@@ -160,7 +160,7 @@ def _verdict(search: Search, feature: int, is_split: bool) -> str:
     return "below_average" if search.below_average[feature] else "beaten"
 
 
-def _shown(column: Column, encoded: float) -> Value:
+def shown_value(column: Column, encoded: float) -> Value:
     value = column.decode(encoded)
     return value if isinstance(value, str | int | float) else column.show(encoded)
 

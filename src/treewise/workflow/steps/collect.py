@@ -1,18 +1,15 @@
-"""Train a tree, then grow its top again to watch the nodes that the worksheet shows."""
+"""Grow the top of a greedy tree again, to watch the nodes that the worksheet shows."""
 
 from functools import cache
-from itertools import pairwise
 
 import numpy as np
 
 from treewise.arrays import Ints
 from treewise.engine.working import Search, stop_reason
-from treewise.errors import TreewiseError
 from treewise.learn.dataset import Dataset
-from treewise.learn.folds import Progress
+from treewise.learn.learner import Outcome
 from treewise.learn.parameters import Settings
 from treewise.learn.prune.decisions import CUT, KEEP, RAISE, Pruning
-from treewise.learn.training import train
 from treewise.table.conform import has_gaps
 from treewise.table.encode import Features
 from treewise.tree import wording
@@ -26,9 +23,8 @@ from treewise.workflow.steps.candidates import (
     shares_reaching,
 )
 from treewise.workflow.steps.figures import Decision, Estimate, Figures, Node, PruningStep, Tally
+from treewise.workflow.steps.nodes import nodes_listed, nodes_to_work, path_words
 
-# By default the worksheet goes down as many whole levels as keep splits x columns within this.
-_DEFAULT_SIZE = 64
 # A pruning step with no more decisions than this shows them all, even at the nodes left out.
 _DEFAULT_DECISIONS = 40
 _SPLIT_FIELDS = ("feature", "threshold", "n_listed")
@@ -36,8 +32,8 @@ _ACTIONS = {KEEP: "keep", CUT: "cut", RAISE: "raise"}
 
 
 class Collector:
-    def __init__(self, data: Dataset, settings: Settings, progress: Progress | None) -> None:
-        self.outcome, self._data, self._settings = train(data, settings, progress, True), data, settings
+    def __init__(self, data: Dataset, settings: Settings, outcome: Outcome) -> None:
+        self.outcome, self._data, self._settings = outcome, data, settings
         assert self.outcome.growth and self.outcome.grown
         self._growth, self._grown = self.outcome.growth, self.outcome.grown
         self._tree, rows = self._grown.tree, self._growth.sample.rows
@@ -49,11 +45,10 @@ class Collector:
 
     def figures(self, node: int | None, depth: int | None) -> Figures:
         tree, grown, rules = self._tree, self._grown, self._growth.rules
-        worked = self._choose_nodes(node, depth)
+        worked = nodes_to_work(tree, node, depth, len(tree.schema.columns))
         deepest = int(tree.depth[worked].max())
         searches = self._growth.searches(grown.number[worked].tolist(), deepest, MOST_COLUMNS)
         is_worked = np.isin(np.arange(tree.n_nodes), worked)
-        listed = np.flatnonzero(is_worked | np.append(False, is_worked[tree.parent[1:]]))
         return Figures(
             target=tree.target.name,
             classes=list(tree.classes),
@@ -67,22 +62,13 @@ class Collector:
             splits_left_out=int(np.count_nonzero(tree.n_children[~is_worked])),
             nodes=[
                 self._node(at, bool(is_worked[at]), searches.get(int(grown.number[at])))
-                for at in listed.tolist()
+                for at in nodes_listed(tree, worked)
             ],
             pruning=[
                 self._pruning_step(pruning, worked, node is depth is None)
                 for pruning in self.outcome.prunings
             ],
         )
-
-    def _choose_nodes(self, node: int | None, depth: int | None) -> list[int]:
-        tree = self._tree
-        if node is not None and node >= tree.n_nodes:
-            raise TreewiseError(f"There is no node {node}: this tree's nodes are 0 to {tree.n_nodes - 1}.")
-        if node is None and depth is None:
-            splits = np.cumsum(np.bincount(tree.depth, tree.n_children > 0))
-            depth = max(int(np.count_nonzero(splits * len(tree.schema.columns) <= _DEFAULT_SIZE)) - 1, 0)
-        return list(tree.walk(node or 0, depth or 0))
 
     def _node(self, node: int, worked: bool, search: Search | None) -> Node:
         tree, names = self._tree, self._tree.schema.names
@@ -94,7 +80,7 @@ class Collector:
             **vars(Tally.of(tree, node)),
             node=node,
             depth=int(tree.depth[node]),
-            path=self._path(tree, node),
+            path=path_words(tree, node, self._branches),
             prediction=tree.prediction(node),
             split=None if tree.is_leaf(node) else names[tree.feature[node]],
             stop=stop_reason(self._grown, self._growth.rules, node, search),
@@ -112,12 +98,6 @@ class Collector:
             str(wording.sentence(condition, MOST_LISTED)) for condition in plain_conditions(tree, node, gaps)
         ]
 
-    def _path(self, tree: Tree, node: int) -> list[str]:
-        return [
-            self._branches(tree, parent)[child - tree.first_child[parent]]
-            for parent, child in pairwise(tree.path_to(node))
-        ]
-
     def _pruning_step(self, pruning: Pruning, worked: list[int], by_default: bool) -> PruningStep:
         tree, validation = pruning.before, None
         if self._data.validation is not None and pruning.measure.startswith("validation"):
@@ -132,7 +112,7 @@ class Collector:
             decisions.append(
                 Decision(
                     node=int(number[node]) if is_same[node] else None,
-                    path=self._path(tree, node),
+                    path=path_words(tree, node, self._branches),
                     split=None if node in raised else tree.schema.names[tree.feature[node]],
                     action=_ACTIONS[action],
                     as_leaf=float(pruning.as_leaf[index]),

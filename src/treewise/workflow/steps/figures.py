@@ -61,6 +61,7 @@ class Candidate:
     averaged: bool = False  # whether it counts toward C4.5's average gain
     thresholds: list[Alternative] = field(default_factory=list)
     one_against_rest: list[Alternative] = field(default_factory=list)
+    leaves: int | None = None  # in a search: of the best tree found below it, whose saving is `score`
 
 
 @dataclass(frozen=True)
@@ -116,12 +117,22 @@ class PruningStep:
 
 
 @dataclass(frozen=True)
+class Size:
+    """The best tree of one size that a search found."""
+
+    leaves: int
+    saving: float
+    price: float
+    chosen: bool
+
+
+@dataclass(frozen=True)
 class Figures:
     target: str
     classes: list[Value]
     algorithm: str
     criterion: str  # entropy, gini or squared_error
-    ranked_by: str  # gain or gain_ratio
+    ranked_by: str  # gain, gain_ratio or search
     columns: list[str]
     notes: list[str]
     leaves_grown: int
@@ -129,3 +140,4 @@ class Figures:
     splits_left_out: int
     nodes: list[Node]
     pruning: list[PruningStep]
+    sizes: list[Size] = field(default_factory=list)

@@ -46,6 +46,7 @@ _STOPS = {
     "no_split": "no column gives a usable split",
     "small_gain": "the best gain is under the least allowed",
     "max_leaf_nodes": "the limit on leaves is reached",
+    "not_worth_a_leaf": "no split here earns a place",
 }
 
 
@@ -88,7 +89,12 @@ class Growing:
         candidates = [one for node in figures.nodes for one in node.candidates]
         measure = {"entropy": "entropy, in bits", "gini": "Gini impurity"}.get(figures.criterion, "variance")
         yield f"A split's gain is the fall in {measure}, from a node to the weighted mean of its branches."
-        if figures.ranked_by == "gain_ratio":
+        if figures.ranked_by == "search":
+            yield (
+                "The highest gain need not win. Several splits are each finished into a whole tree, with no "
+                "more leaves than the node is given, and the one whose tree saves most wins."
+            )
+        elif figures.ranked_by == "gain_ratio":
             yield "Among the columns with at least average gain, the highest gain ratio wins."
         else:
             yield "The highest gain wins."
@@ -175,6 +181,8 @@ class Growing:
             "Column": [name_text(one.column) for one in candidates],
             "Threshold": ["" if one.threshold is None else show_value(one.threshold) for one in candidates],
             **{name: list(map(sums.number, values)) for name, values in measures.items()},
+            "Leaves": [str(one.leaves or "") for one in candidates],
+            "Saving": [f"{one.score:.4f}" if one.leaves else "" for one in candidates],
         }
         columns = {name: cells for name, cells in columns.items() if any(cells)}
         rows = []
@@ -195,6 +203,10 @@ class Growing:
         if merit == "gain" and any(one.penalty for one in node.candidates):
             merit = "gain less penalty"
         at = "" if best.threshold is None else f" at {show_value(best.threshold)}"
+        if best.leaves:
+            rivals = "no other here saves more" if node.candidates[1:] else "no rival was tried"
+            tree = f"its tree of {best.leaves:,} leaves saves {best.score:.4f}"
+            return f"Split on {name_text(best.column)}{at}: {tree}, and {rivals}."
         among = " of those still in" if any(one.verdict == "below_average" for one in node.candidates) else ""
         text = f"Split on {name_text(best.column)}{at}: its {merit}, {sums.number(best.score)}, "
         if node.tied_with:

@@ -1,4 +1,4 @@
-"""The sections that tell how the tree was pruned."""
+"""The sections that tell how the tree was pruned, or its size chosen."""
 
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist
@@ -17,7 +17,7 @@ from treewise.tree.model import PruningCurve
 from treewise.tree.wording import name_text
 from treewise.words import figure, plural
 from treewise.workflow.steps.arithmetic import count, estimated_errors
-from treewise.workflow.steps.figures import Decision, PruningStep
+from treewise.workflow.steps.figures import Decision, PruningStep, Size
 from treewise.workflow.steps.growing import path_text
 
 _CURVE_REACH = 6
@@ -64,6 +64,26 @@ def pruning_section(step: PruningStep) -> Section:
         )
     )
     return Section(title, parts, "Pruning")
+
+
+def sizes_section(sizes: Sequence[Size]) -> Section:
+    rule = (
+        "Each size's best tree saves some loss, and pays a price for its leaves. The one with most left "
+        "wins, among the sizes that any limit and the held-out rows allow."
+    )
+    rows = [
+        Row(
+            [
+                f"{size.leaves:,}",
+                *(f"{amount:.4f}" for amount in (size.saving, size.price, size.saving - size.price)),
+                "chosen" * size.chosen,
+            ],
+            "chosen" * size.chosen,
+        )
+        for size in sizes
+    ]
+    table = Table(["Leaves", "Saving", "Price", "Left", ""], rows, ">>>><")
+    return Section("How many leaves", [remark(rule), table], "Size")
 
 
 def _upper_limit(confidence: float) -> str:

@@ -17,7 +17,7 @@ from treewise.words import plural
 from treewise.workflow.steps.candidates import MOST_LISTED
 from treewise.workflow.steps.figures import Candidate, Figures, Node
 from treewise.workflow.steps.growing import Growing
-from treewise.workflow.steps.pruning import pruning_section
+from treewise.workflow.steps.pruning import pruning_section, sizes_section
 
 FORMATS = ("text", "markdown", "html", "json")
 _SUFFIXES = {".txt": "text", ".md": "markdown", ".html": "html", ".htm": "html", ".json": "json"}
@@ -78,5 +78,6 @@ class Worksheet(Printable):
             growing.introduction(),
             *growing.sections(),
             *map(pruning_section, self.figures.pruning),
+            *([sizes_section(self.figures.sizes)] if self.figures.sizes else []),
             Section(size, [Listing(lines), *map(remark, tree_notes(tree))], "The tree"),
         ]

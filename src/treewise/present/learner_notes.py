@@ -1,4 +1,4 @@
-"""What the optimal search proved about a tree, in words."""
+"""What a learner has to say about its tree: what was proved, or why it has one leaf."""
 
 from treewise.keywords import option
 from treewise.limits import MOST_GROUPED, MOST_SINGLED
@@ -10,8 +10,10 @@ from treewise.words import plural
 _MOST_NAMED = 5
 
 
-def proof_notes(model: Model) -> list[str]:
-    """The claim, the splits that it covers, and what it does not say. Nothing for other models."""
+def learner_notes(model: Model) -> list[str]:
+    """Of a proof: the claim, the splits that it covers, and what it does not say."""
+    if model.why_one_leaf:
+        return [f"The tree has one leaf, because {model.why_one_leaf}"]
     if not (proof := model.proof):
         return []
     tree, notes = model.tree, [_claim(model.tree, proof)]

@@ -1,0 +1,1 @@
+"""The default learner: a search for the best small tree. `learner.py` gives the outline."""
