@@ -94,7 +94,9 @@ def _by_size(root: SearchNode, train: Ints, test: Ints, sample: SearchRows, obje
     def error(sums: Floats) -> Floats:
         if not objective.n_classes:
             return squared_error(sums)
-        return objective.errors(sums)[objective.errors(training).argmin(axis=0), np.arange(len(nodes))]
+        return np.take_along_axis(
+            objective.errors(sums), objective.errors(training).argmin(axis=0)[None], 0
+        ).ravel()
 
     errors = np.array([squared_error(held_out), error(held_out), error(training)])
     errors /= np.array([held_out, held_out, training])[:, WEIGHT, :1] + 1e-12

@@ -78,7 +78,7 @@ def sizes_section(sizes: Sequence[Size]) -> Section:
                 *(f"{amount:.4f}" for amount in (size.saving, size.price, size.saving - size.price)),
                 "chosen" * size.chosen,
             ],
-            "chosen" * size.chosen,
+            "chosen" if size.chosen else "",
         )
         for size in sizes
     ]
