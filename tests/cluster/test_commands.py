@@ -74,7 +74,7 @@ def test_copies_groups_and_time(cli, far, options, told):
         visit_no=n % 4,
         day=(n // 2).cast(pl.Date),
         x=(n // 2 * 1.0).sin(),
-        y=((n // 2) / 9).sin() * 3 + (n // 2 * 1.0).sin(),
+        y=((n // 2) / 9).sin() * 3 + (n // 2 * 1.0).sin() + 4 * (n // 2 % 7 > 4),
     ).with_columns(ward=pl.col("patient_id") % 60).write_parquet("t.parquet")
     command = ["train", "t.parquet", "--target", "y", *options.split(), "--json"]
     local = cli(*command)

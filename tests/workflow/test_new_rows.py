@@ -139,6 +139,15 @@ def test_later_rows_come_from_the_same_stores():
     assert result.evaluation.rows == 180 and result.evaluation.r2 > 0.95
 
 
+def test_the_weekday_stays_when_the_date_goes():
+    is_weekend = days(range(900)).dt.weekday().to_numpy() > 5
+    result = tw.train(series(SEASONS + 8 * is_weekend), "y")
+    tree = result.model.tree_
+    assert "weekday of day" in (tested := [tree.schema.names[at] for at in tree.used_features])
+    assert "day" not in tested and 0.5 < result.evaluation.r2 < 0.85
+    assert result.model.predict({"day": [date(2030, 1, 5)], "x": [0.0]})[0] > 5
+
+
 def test_a_trend_keeps_its_date_and_only_the_branches_for_later_rows():
     result = tw.train(series(np.arange(900) / 50), "y")
     assert not result.left_out and result.evaluation.r2 < 0

@@ -37,6 +37,7 @@ class Dataset:
     time: Floats | None = None  # when each row happened; -inf where that is not known
     group_name: str = ""
     time_name: str = ""
+    offers_time: bool = True  # False to offer only the calendar parts of the time's column
     table_copies: Callable[[], Ints | None] = lambda: None  # searches the whole table when first called
 
     @staticmethod

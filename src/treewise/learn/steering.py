@@ -66,6 +66,18 @@ def with_calendar_parts(data: Dataset, settings: Settings) -> Dataset:
     )
 
 
+def without_time(data: Dataset) -> Dataset:
+    """Empty the time's column, if only its calendar parts are to be offered. They must be there already."""
+    if data.offers_time:
+        return data
+    schema = data.source.schema
+    # As a category column with no categories, its values all become gaps.
+    emptied = tuple(
+        Column(one.name, "category") if one.name == data.time_name else one for one in schema.columns
+    )
+    return data.with_source(data.source.conformed(replace(schema, columns=emptied)).conformed(schema))
+
+
 def by_name(settings: Settings, schema: Schema, target: str) -> Settings:
     """The settings, with each column named as the table names it."""
     names, found = schema.inputs.names, dict[str, Any]()

@@ -100,7 +100,7 @@ def job_for(
     The `settled` columns keep their categories and fills.
     """
     settings.check()
-    data = steering.with_calendar_parts(data, settings)
+    data = steering.without_time(steering.with_calendar_parts(data, settings))
     settings = steering.by_name(settings, data.source.schema, data.target.name)
     settings = _for_exposure(settings) if data.target.exposure else settings
     resolved = settings.resolved(data.target.task)

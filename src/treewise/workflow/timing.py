@@ -21,7 +21,7 @@ from treewise.keywords import option
 from treewise.learn.dataset import Dataset
 from treewise.learn.folds import folds_of, held_out
 from treewise.learn.parameters import Settings
-from treewise.learn.steering import by_name, with_calendar_parts
+from treewise.learn.steering import by_name
 from treewise.table.encode import categorical_positions
 from treewise.tree.nodes import Tree
 from treewise.workflow.clues import is_birth_date
@@ -159,43 +159,88 @@ def _correlation(values: Array, rows: Ints, time_ranks: Floats, is_category: boo
     return float(np.corrcoef(means, time_ranks)[0, 1]) if np.ptp(means) else 0.0
 
 
-def columns_to_leave_out(
-    data: Dataset, settings: Settings, ordinary: Collection[str], test_size: float | None
-) -> dict[str, str]:
-    """The time, or all its trackers, unless they hold up in forward folds; each with its reason.
+class Omission(NamedTuple):
+    """What the tree is not offered."""
+
+    columns: tuple[str, ...] = ()
+    time_itself: bool = False  # the time's own values, though its calendar parts are offered
+
+    def applied(self, data: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
+        data = replace(data, offers_time=not self.time_itself)
+        if not self.columns:
+            return data, settings
+        offered, X = data.source.schema.names, data.table
+        kept = [at for at, name in enumerate(offered) if name not in self.columns]
+        X = (
+            X.select([offered[at] for at in kept])
+            if isinstance(X, RemoteTable)
+            else getattr(X, "iloc", X)[:, kept]
+        )
+        chosen = categorical_positions(settings.categorical_features, offered)
+        categorical = [offered[at] for at in kept if at in chosen] or None
+        narrow = Dataset.of(
+            X, data.table_labels, data.target.task, categorical=categorical, n_jobs=settings.n_jobs
+        )
+        data = replace(data, table=X, encoded=narrow.encoded, table_copies=narrow.table_copies)
+        return data, replace(settings, categorical_features=categorical)
+
+    def reasons(self, time: str) -> dict[str, str]:
+        return {
+            name: f"{'it' if name == time else f'it only tracks {time!r}, and'} is no steady guide to later rows"
+            for name in self.columns
+        }
+
+    def notes(self, time: str) -> list[str]:
+        notes = [
+            f"Left out {name!r}: {reason}." + (name != time) * f" To use it, pass {option('keep', [name])}."
+            for name, reason in self.reasons(time).items()
+        ]
+        return notes + self.time_itself * [
+            f"Used {time!r} only for its calendar parts: the date itself is no steady guide to later rows."
+        ]
+
+
+def what_to_omit(
+    data: Dataset, settings: Settings, tree: Tree, ordinary: Collection[str], test_size: float | None
+) -> Omission:
+    """The time and its trackers, unless they hold up in forward folds. `tree` was offered them all.
 
     The latest `test_size` of the rows are to be scored, so they have no say.
     """
-    schema, data = data.source.schema, data.with_weight()
-    with_parts = with_calendar_parts(data, settings).source.schema
-    named = _steered(by_name(settings, with_parts, data.target.name))
-    steered = [column.input_name for column in with_parts.columns if column.name in named]
+    data, time = data.with_weight(), data.time_name
+    named = _steered(by_name(settings, tree.schema, data.target.name))
+    steered = [column.input_name for column in tree.schema.columns if column.name in named]
     if test_size:
         data = data.take(held_out(data, test_size, settings.random_state)[0])
     if len(data) < _LEAST_ROWS:
-        return {}
-    free = [name for name in trackers(data) if name not in ordinary and not match_name(name, steered)]
-    # From the most columns left out to the fewest, so that a tie leaves them out.
-    choices = dict.fromkeys([tuple(free), tuple(name for name in free if name == data.time_name), ()])
-    tried = [names for names in choices if len(names) < len(schema.columns)]
+        return Omission()
+    free = tuple(name for name in trackers(data) if name not in ordinary and name not in steered)
+    tested = (tree.schema.columns[feature] for feature in tree.used_features)
+    # From the most left out to the least, so that a tie leaves it out.
+    choices = [Omission(free)]
+    if time in free:
+        if any(column.derived and column.input_name == time for column in tested):
+            choices.append(Omission(tuple(name for name in free if name != time), time_itself=True))
+        choices.append(Omission((time,)))
+    tried = [
+        one
+        for one in dict.fromkeys([*choices, Omission()])
+        if len(one.columns) < len(data.source.schema.columns)
+    ]
     if len(tried) == 1:
-        return {}
+        return Omission()
     folds = folds_of(data, _FOLDS, settings.random_state)
 
-    def errors(names: Sequence[str]) -> Floats:
-        rows, own_settings = without(data, settings, names)
+    def errors(omission: Omission) -> Floats:
+        rows, own_settings = omission.applied(data, settings)
         return np.array([_error(scores_over(rows, [fold], own_settings)) for fold in folds])
 
     chosen, least = tried[0], errors(tried[0])
-    for names in tried[1:]:
+    for omission in tried[1:]:
         # A trend helps in every period. A level that wanders helps in one and misleads in the next.
-        if (found := errors(names)).mean() < least.mean() and (found <= _MOST_HARM * least).all():
-            chosen, least = names, found
-    return {
-        name: ("it" if name == data.time_name else f"it only tracks {data.time_name!r}, and")
-        + " is no steady guide to later rows"
-        for name in chosen
-    }
+        if (found := errors(omission)).mean() < least.mean() and (found <= _MOST_HARM * least).all():
+            chosen, least = omission, found
+    return chosen
 
 
 def _error(scores: Scores) -> float:
@@ -210,24 +255,3 @@ def _steered(settings: Settings) -> list[str]:
     """The columns that the settings name."""
     values = (getattr(settings, each.name) for each in settings.changed if each.group == "Steering")
     return [str(name) for value in values if isinstance(value, list | tuple | dict) for name in value]
-
-
-def without(data: Dataset, settings: Settings, names: Collection[str]) -> tuple[Dataset, Settings]:
-    """The same rows and settings, for a table that lacks these columns."""
-    if not names:
-        return data, settings
-    offered, table = data.source.schema.names, data.table
-    kept = [at for at, name in enumerate(offered) if name not in names]
-    X = (
-        table.select([offered[at] for at in kept])
-        if isinstance(table, RemoteTable)
-        else getattr(table, "iloc", table)[:, kept]
-    )
-    chosen = categorical_positions(settings.categorical_features, offered)
-    categorical = [offered[at] for at in kept if at in chosen] or None
-    narrow = Dataset.of(
-        X, data.table_labels, data.target.task, categorical=categorical, n_jobs=settings.n_jobs
-    )
-    return replace(data, table=X, encoded=narrow.encoded, table_copies=narrow.table_copies), replace(
-        settings, categorical_features=categorical
-    )

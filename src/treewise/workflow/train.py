@@ -254,15 +254,11 @@ def _validate_over_time(
     progress("Checking the latest rows", None)
     by_default = test is None and test_size is None and cv is None
     scored_share = default_division(data.with_weight())[0] if by_default else test_size
-    left_out = timing.columns_to_leave_out(data, settings, ordinary, scored_share)
-    if notes or left_out:
-        result = run(*timing.without(data, settings, left_out))
-    notes += [
-        f"Left out {name!r}: {reason}."
-        + (name != data.time_name or not notes) * f" To use it, pass {option('keep', [name])}."
-        for name, reason in left_out.items()
-    ]
-    return replace(result, notes=notes + result.notes), left_out
+    omission = timing.what_to_omit(data, settings, tree, ordinary, scored_share)
+    if notes or any(omission):
+        result = run(*omission.applied(data, settings))
+    notes += omission.notes(data.time_name) + result.notes
+    return replace(result, notes=notes), omission.reasons(data.time_name)
 
 
 def read_later(
