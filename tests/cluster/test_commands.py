@@ -63,7 +63,7 @@ def test_train(cli, far, files, options, monkeypatch):
         ("--drop day --drop visit_no --keep patient_id", "with their copies"),
         ("--drop day", "groups by 'patient_id'"),
         ("--drop day --group ward --test t.parquet", "test file"),
-        ("--keep patient_id --drop visit_no", "latest"),
+        ("--keep patient_id --drop visit_no --time day", "latest"),
         ("--time day --drop day --cv 2", "forward folds of whole groups"),
     ],
 )

@@ -32,7 +32,8 @@ def series(level, seed=0, effect=0.0):
     return pl.DataFrame({"day": days(range(len(level))), "x": x, "y": y})
 
 
-SEASONS = 3 * np.sin(np.arange(900) / 20)
+# Two and a half waves a year, so the month is no guide either.
+SEASONS = 3 * np.sin(np.arange(900) / 23.2)
 
 
 def is_chance(result):
@@ -152,7 +153,7 @@ def test_a_trend_keeps_its_date_and_only_the_branches_for_later_rows():
     result = tw.train(series(np.arange(900) / 50), "y")
     assert not result.left_out and result.evaluation.r2 < 0
     assert result.evaluation.rmse < result.evaluation.baseline_rmse / 3
-    assert result.model.get_n_leaves() <= 12
+    assert result.model.get_n_leaves() <= 12 and not any("has changed" in note for note in result.notes)
 
 
 def test_a_change_that_lasts_needs_no_time():

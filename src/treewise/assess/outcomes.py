@@ -92,9 +92,18 @@ class Outcomes(NamedTuple):
 
 
 def outcomes_of(
-    model: Model, X: Any, y: Any, sample_weight: Any, baseline: Baseline | None = None, positive: Any = None
+    model: Model,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    baseline: Baseline | None = None,
+    positive: Any = None,
+    later_by: str = "",
 ) -> Outcomes:
-    """Predict the rows. The `baseline`, unless given, is read from the tree's root."""
+    """Predict the rows. The `baseline`, unless given, is read from the tree's root.
+
+    The rows were chosen for being later by the column `later_by`, so its change is no news.
+    """
     tree = model.tree
     features = features_for(tree, X)
     if not features.n_rows:
@@ -114,7 +123,8 @@ def outcomes_of(
     elif baseline is None:
         baseline = Baseline(tree.own_value[0].item(), 0, statistic=tree.loss.value_name)
     predicted, forecasts = Predictions.of(tree, features)
-    notes = [*drift_notes(tree, Census.of(tree, features)).values(), *[REWEIGHTED] * is_reweighted(model)]
+    changed = drift_notes(tree, Census.of(tree, features))
+    notes = [note for name, note in changed.items() if name != later_by] + [REWEIGHTED] * is_reweighted(model)
     return Outcomes(
         target, actual, predicted, baseline, weights, tree.costs, forecasts=forecasts, notes=notes
     )

@@ -36,9 +36,9 @@ _MOST_GAPS = 0.1
 _TRACKER_CORRELATION = 0.9
 _SAMPLED_ROWS = 2_000
 _LEAST_ROWS = 30
-_FOLDS = 3
-# To be kept, a tracker must lower the error overall, and raise it by no more than this factor in any fold.
-_MOST_HARM = 1.2
+_FOLDS, _MOST_TRIED_ROWS = 3, 20_000
+# To be kept, a tracker must cut the error by the first share, and in no fold raise it by the second.
+_LEAST_HELP, _MOST_HARM = 0.005, 0.2
 
 
 class Timed(NamedTuple):
@@ -87,7 +87,7 @@ def time_that_matters(
         assert data.time is not None
         if not (gains[data.time_name] or (data.time[1:] >= data.time[:-1]).all()):
             return 0.0
-        return gain_from_time(data, tree)
+        return _gain_from_time(data, tree)
 
     share, given = max(((leaning(data), data) for data in candidates), key=lambda pair: pair[0])
     if share < _LEAST_GAIN:
@@ -106,7 +106,7 @@ def time_that_matters(
     )
 
 
-def gain_from_time(data: Dataset, tree: Tree) -> float:
+def _gain_from_time(data: Dataset, tree: Tree) -> float:
     """The share of the tree's gain that comes from the time and its trackers."""
     gains = dict(zip(tree.schema.inputs.names, gain_importances(tree), strict=True))
     return float(sum(gains[name] for name in trackers(data)))
@@ -185,8 +185,9 @@ class Omission(NamedTuple):
         return data, replace(settings, categorical_features=categorical)
 
     def reasons(self, time: str) -> dict[str, str]:
+        why = "is no steady guide to later rows"
         return {
-            name: f"{'it' if name == time else f'it only tracks {time!r}, and'} is no steady guide to later rows"
+            name: f"it {why}" if name == time else f"it only tracks {time!r}, and {why}"
             for name in self.columns
         }
 
@@ -215,11 +216,10 @@ def what_to_omit(
     if len(data) < _LEAST_ROWS:
         return Omission()
     free = tuple(name for name in trackers(data) if name not in ordinary and name not in steered)
-    tested = (tree.schema.columns[feature] for feature in tree.used_features)
     # From the most left out to the least, so that a tie leaves it out.
     choices = [Omission(free)]
     if time in free:
-        if any(column.derived and column.input_name == time for column in tested):
+        if any(column.derived and column.input_name == time for column in tree.schema.columns):
             choices.append(Omission(tuple(name for name in free if name != time), time_itself=True))
         choices.append(Omission((time,)))
     tried = [
@@ -229,6 +229,7 @@ def what_to_omit(
     ]
     if len(tried) == 1:
         return Omission()
+    data = data.take(np.sort(np.random.RandomState(0).permutation(len(data))[:_MOST_TRIED_ROWS]))
     folds = folds_of(data, _FOLDS, settings.random_state)
 
     def errors(omission: Omission) -> Floats:
@@ -238,7 +239,8 @@ def what_to_omit(
     chosen, least = tried[0], errors(tried[0])
     for omission in tried[1:]:
         # A trend helps in every period. A level that wanders helps in one and misleads in the next.
-        if (found := errors(omission)).mean() < least.mean() and (found <= _MOST_HARM * least).all():
+        found = errors(omission)
+        if found.mean() < (1 - _LEAST_HELP) * least.mean() and (found <= (1 + _MOST_HARM) * least).all():
             chosen, least = omission, found
     return chosen
 

@@ -237,7 +237,7 @@ def train_table(
 def _validate_over_time(
     data: Dataset, settings: Settings, scoring: Scoring, keep: Sequence[str], progress: StageProgress
 ) -> tuple[Validated, dict[str, str]]:
-    """Validate, and again if the tree leans on the time. Also return the columns left out for that reason."""
+    """Validate, and again if the time calls for another tree. Also return the columns left out."""
     test, test_size, cv = scoring.test, scoring.test_size, scoring.cv
     run = partial(validate, test=test, test_size=test_size, cv=cv, progress=partial(progress, "Growing"))
     result, notes = run(data, settings), []
@@ -249,7 +249,7 @@ def _validate_over_time(
         progress("Checking the latest rows", None)
         if timed := timing.time_that_matters(dated, settings, tree, result.evaluation):
             data, notes = timed.data, [timed.note]
-    if data.time is None or not timing.gain_from_time(data, tree):
+    if data.time is None:
         return result, {}
     progress("Checking the latest rows", None)
     by_default = test is None and test_size is None and cv is None

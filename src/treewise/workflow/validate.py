@@ -138,7 +138,7 @@ def score_rows(
     positive: Any = None,
 ) -> tuple[Evaluation, list[str]]:
     """The evaluation, and its notes with those on what the rows hold that training never saw."""
-    outcomes = outcomes_of(model, features, data.labels, data.weights, baseline, positive)
+    outcomes = outcomes_of(model, features, data.labels, data.weights, baseline, positive, data.time_name)
     outcomes = outcomes._replace(units=data.groups if units is None else units)
     evaluation = Evaluation.of(outcomes, method, rows)
     notes = unseen_notes(features, "scored rows")
