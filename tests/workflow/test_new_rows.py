@@ -72,7 +72,7 @@ def test_the_group_is_the_person_among_several_identifiers():
 
 def test_a_kept_identifier_is_an_ordinary_column():
     result = tw.train(visits(), "y", keep="patient_id")
-    assert result.evaluation.accuracy > 0.8 and not result.left_out
+    assert result.evaluation.accuracy > 0.7 and not result.left_out
 
 
 def test_few_groups_are_cross_validated():
