@@ -56,7 +56,7 @@ def train(
         Read Parquet files and train on a Dask cluster: the one at this address, or so many new processes.
     **options
         The command's options, with underscores for hyphens.
-        Columns: task, drop, keep, categorical, weight.
+        Columns: task, drop, keep, categorical, weight, exposure.
         Scoring: test, test_size, cv, validation, group, time, seed. `test` and `validation` are
         paths or tables.
         The tree: any parameter of TreeClassifier, such as algorithm or max_depth. Its cv is prune_cv here.

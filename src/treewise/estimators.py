@@ -86,19 +86,24 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         sample_weight: Any = None,
         *,
         groups: Any = None,
+        exposure: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        exposure_val: Any = None,
     ) -> Self:
         """Grow and prune a tree.
 
         Rows with equal `groups`, such as one patient's visits, stay together wherever rows are set aside
         to choose the tree's size. `X_val` and `y_val` give validation rows to "holdout" and "early".
+        With an `exposure`, such as years insured, `y` holds counts and the tree predicts their rate.
         """
-        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
+        if (X_val is None) != (y_val is None) or (
+            X_val is None and not (sample_weight_val is exposure_val is None)
+        ):
             raise TreewiseError("Give both X_val and y_val, or neither.")
         if is_dask(X):
-            X, y, sample_weight, groups = _held_on_cluster(X, y, sample_weight, groups)
+            X, y, sample_weight, groups, exposure = _held_on_cluster(X, y, sample_weight, groups, exposure)
         if is_dask(X_val):
             X_val, y_val, sample_weight_val = _held_on_cluster(X_val, y_val, sample_weight_val)
         if library_of(y) in ("pandas", "polars") and y.shape[1:] == (1,):
@@ -114,7 +119,10 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             self._task,
             sample_weight,
             None if X_val is None else (X_val, y_val, sample_weight_val),
-        ).divided_by(groups)
+        )
+        data = data.per_unit_of(exposure).divided_by(groups)
+        if data.validation is not None:
+            data = replace(data, validation=data.validation.per_unit_of(exposure_val))
         labels = data.target.classes
         if len(labels) > max(len(data.y) / 2, 10) and any(isinstance(label, float) for label in labels):
             raise TreewiseError(
@@ -240,28 +248,39 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         copy.__dict__.update(self.__dict__, model_=model)
         return copy
 
-    def _editor(self, X: Any, y: Any, sample_weight: Any) -> "Editor":
+    def _editor(self, X: Any, y: Any, sample_weight: Any, exposure: Any, groups: Any = None) -> "Editor":
         from treewise.learn.editing import Editor
 
         check_is_fitted(self)
         if is_dask(X):
             raise TreewiseError("Editing does not run on a cluster. Pass X.compute() and y.compute().")
-        return Editor(self.model_, Dataset.of(X, y, self._task, sample_weight), self._settings())
+        data = Dataset.of(X, y, self._task, sample_weight).per_unit_of(exposure).divided_by(groups)
+        return Editor(self.model_, data, self._settings())
 
-    def candidates(self, node: int, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    def candidates(
+        self, node: int, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None
+    ) -> Any:
         """Each column's best split of the rows that reach `node`, as a Polars table with the best first."""
         from treewise.learn.candidates import as_table
 
-        return as_table(self._editor(X, y, sample_weight).candidates(node))
+        return as_table(self._editor(X, y, sample_weight, exposure).candidates(node))
 
     def split(
-        self, node: int, X: Any, y: Any, column: Any = None, at: Any = None, *, sample_weight: Any = None
+        self,
+        node: int,
+        X: Any,
+        y: Any,
+        column: Any = None,
+        at: Any = None,
+        *,
+        sample_weight: Any = None,
+        exposure: Any = None,
     ) -> Self:
         """A copy in which `node` splits on `column`: at a value, a list of categories, or else its best.
 
         Without `column`, or with the node's own, `at` moves the cut and keeps the branches below it.
         """
-        return self._with(self._editor(X, y, sample_weight).split(node, column, at))
+        return self._with(self._editor(X, y, sample_weight, exposure).split(node, column, at))
 
     def collapse(self, node: int) -> Self:
         """A copy in which `node` is a leaf."""
@@ -270,13 +289,22 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._with(collapse(self.model_, node))
 
-    def regrow(self, node: int, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def regrow(
+        self,
+        node: int,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        exposure: Any = None,
+        groups: Any = None,
+    ) -> Self:
         """A copy that is grown and pruned again from `node` down. Splits set by hand stay."""
-        return self._with(self._editor(X, y, sample_weight).regrow(node))
+        return self._with(self._editor(X, y, sample_weight, exposure, groups).regrow(node))
 
-    def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def refit(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> Self:
         """A copy with the same splits, whose counts and predictions come from these rows."""
-        return self._with(self._editor(X, y, sample_weight).refit())
+        return self._with(self._editor(X, y, sample_weight, exposure).refit())
 
     def cost_complexity_pruning_path(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Any:
         """`ccp_alphas`, with the `impurities` and `n_leaves` of each one's subtree.

@@ -21,13 +21,11 @@ def shop(cli, table):
 
 
 def test_the_training_file_is_divided_as_train_divided_it(cli, model, penguins):
-    shown = cli(
-        "edit", model, penguins, "--node", 0, "--split", "island", "--at", "Dream", "--out", "a.json"
-    ).out
+    shown = cli("edit", model, penguins, "--node", 0, "--split", "sex", "--at", "male", "--out", "a.json").out
     before, after = tw.load(model).tree_, tw.load("a.json").tree_
     assert after.totals[0].tolist() == before.totals[0].tolist() and after.n_leaves == 2
     assert "that the tree was grown on" in shown and "held out from training" in shown
-    assert "[1] Island = Dream" in shown and "set by hand" in shown and "Before" in shown
+    assert "[1] Sex = MALE" in shown and "set by hand" in shown and "Before" in shown
     cli("edit", "a.json", penguins, "--node", 0, "--regrow", "--out", "b.json")
     assert tw.load("b.json").tree_.n_leaves > 2
     assert "flatter" in cli("edit", "b.json", penguins, "--refit", "--out", "c.json").out
@@ -78,3 +76,22 @@ def test_a_first_split_and_node_numbers(cli, shop):
 )
 def test_mistakes(refused, shop, arguments, message):
     assert message in refused("edit", *shop, *arguments)
+
+
+def test_a_tree_of_rates_takes_its_exposure_from_every_later_file(cli, refused, table):
+    rows = [[n % 60, 1 + n % 7, (1 + n % 7) * (n % 60 < 20) + n % 2] for n in range(300)]
+    path, model = table("claims.csv", ["age", "years", "claims"], rows), "treewise-out/model.json"
+    scores = cli(
+        "train", path, "--target", "claims", "--exposure", "years", "--monotone", "age=down", "--json"
+    )
+    assert scores.json["features"] == ["age"] and scores.json["evaluation"]["d2"] > 0.5
+    rate = sum(row[2] for row in rows) / sum(row[1] for row in rows)
+    assert cli("evaluate", model, path, "--json").json["loss_name"] == "Poisson deviance"
+    assert "Poisson deviance" in cli("edit", model, path, "--node", 0, "--collapse", "--out", "a.json").out
+    cli("edit", "a.json", path, "--refit", "--out", "b.json")
+    ages = table("ages.csv", ["age"], [[30]])
+    assert float(cli("predict", "b.json", ages).rows[0]["prediction"]) == pytest.approx(rate)
+    assert cli("segments", "b.json", path, "--json").json["segments"][0]["observed"] == pytest.approx(rate)
+    assert "'years'" in refused("evaluate", model, table("bare.csv", ["age", "claims"], [[30, 1]]))
+    assert "--exposure" in refused("compare", path, "--target", "claims", "--exposure", "years")
+    assert "COL=up" in refused("train", path, "--target", "claims", "--monotone", "age")

@@ -12,6 +12,7 @@ from treewise.errors import TreewiseError
 from treewise.table.encode import Features
 from treewise.table.labels import encode_weights
 from treewise.table.schema import Schema
+from treewise.tree.loss import NumberLoss
 from treewise.tree.model import tree_of
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for, predict_encoded, predict_value, stops
@@ -42,7 +43,7 @@ def root_column(tree: Tree) -> str | None:
 def shuffle_measure(tree: Tree) -> str:
     """What `permutation_importances` measures by default."""
     if tree.is_regression:
-        return "R²"
+        return "R²" if tree.loss.name == "squared_error" else "D²"
     return "AUC" if is_rare(tree.own_value[0], tree.target.positive) else "accuracy"
 
 
@@ -60,7 +61,7 @@ def permutation_importances(
 ) -> dict[str, float]:
     """For each column, the score that is lost when its values are shuffled among the rows.
 
-    The `measure` is R² or "accuracy" or, by default where the `positive` class is rare, "auc".
+    The `measure` is R², D² or "accuracy" or, by default where the `positive` class is rare, "auc".
     Give it rows that the tree did not learn from. A column that no node tests has 0.
     """
     tree = tree_of(tree)
@@ -75,7 +76,10 @@ def permutation_importances(
         rows = np.sort(random.choice(rows, max_rows, replace=False))
     actual, shares = actual[rows], weights[rows] / weights[rows].sum()
     importances = dict.fromkeys(tree.schema.inputs.names, 0.0)
-    variance = np.cov(actual, aweights=shares, ddof=0) if tree.is_regression and len(rows) else 1.0
+    loss, variance = tree.loss, 1.0
+    if isinstance(loss, NumberLoss) and len(rows):
+        constant = np.array(loss.best_constant(actual, shares) if np.ptp(actual) else actual[0])
+        variance = float(shares @ loss.row_errors(actual, constant))
     is_positive = actual == tree.target.positive
     if not (tree.used_features and len(rows) and variance) or (by_rank and len(set(is_positive)) < 2):
         return importances
@@ -86,8 +90,11 @@ def permutation_importances(
         if by_rank:
             return predict_value(tree, features)[:, tree.target.positive]
         predicted = predict_encoded(tree, features)
-        losses: Floats = np.square(actual - predicted) if tree.is_regression else 1.0 * (actual != predicted)
-        return losses
+        return (
+            loss.row_errors(actual, predicted)
+            if isinstance(loss, NumberLoss)
+            else 1.0 * (actual != predicted)
+        )
 
     def lost(after: Floats) -> float:
         if by_rank:
@@ -111,7 +118,9 @@ def permutation_importances(
 
 def _ranks(tree: Tree, measure: str) -> bool:
     """Whether the measure is AUC, once it is known to suit the tree."""
-    suited = ["r2"] if tree.is_regression else ["accuracy", *["auc"] * (tree.target.positive is not None)]
+    suited = ["accuracy", *["auc"] * (tree.target.positive is not None)]
+    if tree.is_regression:
+        suited = ["r2" if tree.loss.name == "squared_error" else "d2"]
     if (name := str(measure).lower().replace("²", "2")) not in suited:
         remedy = " For auc, name a positive class." * (name == "auc" and bool(tree.classes))
         raise TreewiseError(f"For this tree, measure must be {' or '.join(suited)}; got {measure!r}.{remedy}")

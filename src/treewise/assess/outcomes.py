@@ -10,8 +10,9 @@ from treewise.arrays import Array, Floats, Ints
 from treewise.assess.drift import Census, drift_notes
 from treewise.errors import TreewiseError
 from treewise.table.encode import Features, match_categories
-from treewise.table.labels import encode_target, encode_weights, find_positive
+from treewise.table.labels import as_rates, encode_target, encode_weights, find_positive
 from treewise.table.schema import Target, Value, show_value
+from treewise.tree.loss import Loss, NumberLoss, SquaredError
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import Forecasts, features_for, forecast, predict_encoded
@@ -29,14 +30,17 @@ class Baseline(NamedTuple):
     guess: Any  # the commonest class, or the mean
     cheapest: Any  # under costs, the class with the least mean cost
     source: str = "training"  # the rows that it was learned from
-    statistic: str = "mean"  # for regression, what `guess` is
+    loss: NumberLoss = SquaredError()  # for regression: what `guess` makes least, and scores are led by
     shares: Forecasts | None = None  # of the classes
 
     @staticmethod
-    def of(target: Target, actual: Array, weights: Floats | None, costs: Floats | None) -> "Baseline":
+    def of(
+        target: Target, actual: Array, weights: Floats | None, costs: Floats | None, loss: Loss | None = None
+    ) -> "Baseline":
         if target.classes:
             return Baseline.of_totals(np.bincount(actual, weights, len(target.classes)), costs)
-        return Baseline(np.average(actual, weights=weights), 0)
+        loss = loss if isinstance(loss, NumberLoss) else SquaredError()
+        return Baseline(loss.best_constant(actual, weights), 0, loss=loss)
 
     @staticmethod
     def of_totals(totals: Array, costs: Floats | None) -> "Baseline":
@@ -121,13 +125,31 @@ def outcomes_of(
     elif baseline is None and tree.classes:
         baseline = Baseline.of_totals(tree.true_totals[0], tree.costs)
     elif baseline is None:
-        baseline = Baseline(tree.own_value[0].item(), 0, statistic=tree.loss.value_name)
+        assert isinstance(tree.loss, NumberLoss)
+        baseline = Baseline(tree.own_value[0].item(), 0, loss=tree.loss)
     predicted, forecasts = Predictions.of(tree, features)
     changed = drift_notes(tree, Census.of(tree, features))
     notes = [note for name, note in changed.items() if name != later_by] + [REWEIGHTED] * is_reweighted(model)
     return Outcomes(
         target, actual, predicted, baseline, weights, tree.costs, forecasts=forecasts, notes=notes
     )
+
+
+def per_unit(tree: Tree, y: Any, sample_weight: Any, exposure: Any) -> tuple[Any, Any]:
+    """The true values and weights to score by: for a tree of rates, the counts over their `exposure`."""
+    if not tree.target.exposure and exposure is not None:
+        raise TreewiseError("This tree was trained without an exposure, so leave that out.")
+    if not tree.target.exposure or (y is None and exposure is None):
+        return y, sample_weight
+    if exposure is None:
+        raise TreewiseError(
+            f"This tree predicts a rate for one unit of {tree.target.exposure!r}. "
+            "Give that column as exposure, or exposure=1 if y is a rate already."
+        )
+    n_rows = len(exposure if y is None else y)
+    counts = np.zeros(n_rows) if y is None else encode_target(y, "regression", n_rows)[1]
+    rates, weights = as_rates(counts, encode_weights(sample_weight, n_rows), exposure)
+    return None if y is None else rates, weights
 
 
 def is_reweighted(model: Model) -> bool:

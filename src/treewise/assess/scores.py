@@ -14,6 +14,7 @@ from treewise.assess.units import Z, effective_rows, unit_sums, widening, wilson
 from treewise.errors import TreewiseError
 from treewise.keywords import option
 from treewise.table.schema import Target, Task, Value
+from treewise.tree.loss import NumberLoss, Poisson, Quantile, SquaredError
 from treewise.tree.predict import Forecasts
 from treewise.tree.wording import class_title
 from treewise.words import figure, percent, plural
@@ -32,7 +33,7 @@ _FIGURES = {
 
 
 class Lead(NamedTuple):
-    """The figure to judge a tree by: R², or accuracy, or AUC where the class of interest is rare."""
+    """The figure to judge a tree by: R² or D², or accuracy, or AUC where the class of interest is rare."""
 
     name: str
     value: float
@@ -85,6 +86,15 @@ class Scores:
     baseline_r2: float = nan
     baseline_rmse: float = nan
     baseline_mae: float = nan
+    # For a tree grown by another loss than squared error. D² is to that loss what R² is to squared error.
+    loss_name: str = ""
+    loss: float = nan
+    baseline_loss: float = nan
+    d2: float = nan
+    baseline_d2: float = nan
+    d2_interval: tuple[float, float] = (nan, nan)
+    coverage: float = nan  # for a quantile: the share of the rows at or below their prediction
+    exposure: str | None = None  # what the rows were weighted by, if the tree predicts a rate
     actual: Floats = field(default_factory=_nothing)
     predicted: Floats = field(default_factory=_nothing)
 
@@ -139,6 +149,8 @@ class Scores:
 
     @property
     def lead(self) -> Lead:
+        if self.loss_name:
+            return Lead("D²", self.d2, self.d2_interval, self.baseline_d2)
         if self.task == "regression":
             return Lead("R²", self.r2, self.interval, self.baseline_r2)
         if self.is_rare and self.can_rank:
@@ -170,6 +182,9 @@ class Scores:
     def to_dict(self) -> dict[str, Any]:
         """The figures as JSON values, with None for those that are undefined."""
         names = f"{_SCOPE} {_FIGURES[self.task]} interval baseline_description notes"
+        names += " loss_name loss baseline_loss d2 baseline_d2 d2_interval coverage exposure" * bool(
+            self.loss_name
+        )
         headline = {"headline": self.lead.name.lower().replace("²", "2")}
         return {name: json_value(getattr(self, name)) for name in names.split()} | headline
 
@@ -195,7 +210,7 @@ def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
         target,
         actual,
         predicted,
-        (guess, cheapest, source, statistic, shares),
+        (guess, cheapest, source, loss, shares),
         weights,
         costs,
         units,
@@ -209,8 +224,8 @@ def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
     if not len(actual):
         raise TreewiseError("Every row to be scored has a weight of zero.")
     if target.task == "regression":
-        baseline = f"always the {source} {statistic}"
-        figures = _regression_figures(actual, predicted, guessed, weights, units)
+        baseline = f"always the {source} {'rate' if target.exposure else loss.value_name}"
+        figures = _regression_figures(actual, predicted, guessed, weights, units, loss)
     else:
         baseline = _always(target, guessed, f"commonest {source} class")
         figures = _class_figures(target, actual, predicted, guessed, weights, units)
@@ -231,6 +246,7 @@ def score(outcomes: Outcomes, method: Method, rows: str) -> Scores:
         task=target.task,
         target=target.name,
         weighted=weights is not None,
+        exposure=target.exposure,
         baseline_description=baseline,
         **figures,
     )
@@ -289,33 +305,58 @@ def _class_figures(
 
 
 def _regression_figures(
-    actual: Floats, predicted: Floats, guessed: Floats, weights: Floats | None, units: Ints | None
+    actual: Floats,
+    predicted: Floats,
+    guessed: Floats,
+    weights: Floats | None,
+    units: Ints | None,
+    loss: NumberLoss,
 ) -> dict[str, Any]:
     shares = np.full(len(actual), 1 / len(actual)) if weights is None else weights / weights.sum()
 
     def mean(values: Floats) -> float:
         return float((shares * values).sum())
 
+    def explained(
+        errors: Floats, of_baseline: Floats, of_constant: Floats
+    ) -> tuple[float, float, tuple[float, float]]:
+        """The share of the best constant's error that is removed, the same for the baseline, an interval."""
+        if not (spread := mean(of_constant)):
+            return nan, nan, (nan, nan)
+        error, interval, count = mean(errors), (nan, nan), len(unit_sums(shares, units))
+        if count > 2:
+            # The delta method on the log of the ratio, which keeps the interval below 1.
+            influence = shares * (errors / error - of_constant / spread) if error else shares * 0
+            reach = Z if units is None else Z * widening(count)
+            factor = exp(reach * sqrt(np.square(unit_sums(influence, units)).sum() * count / (count - 2)))
+            interval = (1 - error / spread * factor, 1 - error / spread / factor)
+        return 1 - error / spread, 1 - mean(of_baseline) / spread, interval
+
     shifted = actual - actual[0]  # exactly zero where the target is constant
-    errors, spreads = np.square(actual - predicted), np.square(shifted - mean(shifted))
-    error, spread = mean(errors), mean(spreads)
-    r2 = 1 - error / spread if spread else nan
-    interval = (nan, nan)
-    count = len(unit_sums(shares, units))
-    if spread and count > 2:
-        # The delta method on log(1 - R²), which keeps the interval below 1.
-        influence = shares * (errors / error - spreads / spread) if error else shares * 0
-        reach = Z if units is None else Z * widening(count)
-        factor = exp(reach * sqrt(np.square(unit_sums(influence, units)).sum() * count / (count - 2)))
-        interval = (1 - (1 - r2) * factor, 1 - (1 - r2) / factor)
-    return {
-        "r2": r2,
-        "baseline_r2": 1 - mean(np.square(actual - guessed)) / spread if spread else nan,
-        "interval": interval,
-        "rmse": sqrt(error),
+    squares = [
+        np.square(errors) for errors in (actual - predicted, actual - guessed, shifted - mean(shifted))
+    ]
+    figures = {
+        **dict(zip(("r2", "baseline_r2", "interval"), explained(*squares), strict=True)),
+        "rmse": sqrt(mean(squares[0])),
         "mae": mean(np.abs(actual - predicted)),
-        "baseline_rmse": sqrt(mean(np.square(actual - guessed))),
+        "baseline_rmse": sqrt(mean(squares[1])),
         "baseline_mae": mean(np.abs(actual - guessed)),
         "actual": actual,
         "predicted": predicted,
+    }
+    if isinstance(loss, SquaredError):
+        return figures
+    if isinstance(loss, Poisson) and actual.min() < 0:
+        raise TreewiseError(
+            "A Poisson tree is for counts and amounts, and some of the true values are negative."
+        )
+    constant = np.full(len(actual), loss.best_constant(actual, weights) if shifted.any() else actual[0])
+    errors = [loss.score_scale * loss.row_errors(actual, told) for told in (predicted, guessed, constant)]
+    return figures | {
+        **dict(zip(("d2", "baseline_d2", "d2_interval"), explained(*errors), strict=True)),
+        "loss_name": loss.score_name,
+        "loss": mean(errors[0]),
+        "baseline_loss": mean(errors[1]),
+        "coverage": mean(1.0 * (actual <= predicted)) if isinstance(loss, Quantile) else nan,
     }

@@ -34,6 +34,7 @@ def compare(
     time_limit
         The seconds that the optimal search may take on each fold; by default 60.
     """
+    columns.refuse_exposure("compare")
     with terminal.progress() as progress:
         progress("Reading", None)
         table = Reader().training(data, columns, files)

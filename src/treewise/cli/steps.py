@@ -63,10 +63,11 @@ def steps(
     if json and format not in (None, "json"):
         raise TreewiseError("Give --json or --format, not both.")
     format = "json" if json else format or (format_for(out) if out else "text")
+    columns.refuse_exposure("steps")
     check_outputs([out] if out else [], [data, validation])
     with terminal.progress() as progress, renamed(cv="prune_cv"):
         progress("Reading", None)
-        table = Reader().training(data, columns, files)
+        table = Reader().training(data, columns.for_parameters(tree.given()), files)
         selection, notes, parameters = table.selection, table.notes, table.parameters(tree.given())
         if validation is not None:
             schema = selection.dataset(categorical=parameters.get("categorical_features")).source.schema

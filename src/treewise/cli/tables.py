@@ -21,6 +21,7 @@ class ColumnOptions(ColumnChoices):
     keep: ColumnNames = ()
     categorical: ColumnNames = ()
     weight: Annotated[Name | None, Parameter(group=WEIGHTS)] = None
+    exposure: Annotated[Name | None, Parameter(group=WEIGHTS)] = None
     group: Annotated[Name | None, Parameter(group=SCORING)] = None
     time: Annotated[Name | None, Parameter(group=SCORING)] = None
 

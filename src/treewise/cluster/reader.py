@@ -48,7 +48,7 @@ def open_reader(data: Any, scheduler: str | None = None, workers: int | None = N
 
 @dataclass(frozen=True)
 class ClusterReader(Reader):
-    """Only the target, the weights, the groups and the time come to this process."""
+    """Only the target, the weights, the exposure, the groups and the time come to this process."""
 
     pool: "WorkerPool"
 
@@ -58,7 +58,7 @@ class ClusterReader(Reader):
         table = ClusterReading(self.pool, str(source), Intent(files, columns.target, columns.categorical))
         labels = table.labels(*roles.find_labels(table.names, columns))
         decided = roles.decide(labels, columns, remote=table)
-        for name in {decided.group, decided.time} - {*labels.columns}:
+        for name in {decided.group, decided.time, decided.exposure} - {*labels.columns}:
             labels = labels if name is None else labels.with_columns(table.fetch(name))
         table.describe_the_rest()
         selection = replace(decided, features=[]).apply(labels)
@@ -77,8 +77,10 @@ class ClusterReader(Reader):
         )
         table = ClusterReading(self.pool, path, intent)
         labels = table.labels(*expected.labels(table.names, path))
-        if group := expected.group_among(table.names):
-            labels = labels.with_columns(table.fetch(group))
+        for name in filter(
+            None, (expected.group_among(table.names), expected.exposure_among(table.names, path))
+        ):
+            labels = labels.with_columns(table.fetch(name))
         present = [name for name in expected.schema.names if name in table.names]
         table.load(present)
         rows, notes = expected.labelled(labels, path)

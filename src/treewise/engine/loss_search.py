@@ -29,7 +29,7 @@ from treewise.engine.layout import (
     weight_of,
 )
 from treewise.engine.loss_sweeps import (
-    Cuts,
+    CutRange,
     Ranked,
     allowed,
     bounded,
@@ -109,7 +109,7 @@ def search(
             if varies and to_beat < node[COST] - slack / 2:
                 floor = to_beat - MARGIN * slack
                 if columns.kind[own] == NUMBERS:
-                    cuts = Cuts(
+                    cuts = CutRange(
                         start, end, start, end, int64(directions[own]), first_gap(rows, column, start, end)
                     )
                     found = _best_threshold(rules, rows, column, cuts, node, ranked, space, floor)
@@ -141,7 +141,7 @@ def _best_threshold(
     rules: Rules,
     rows: Rows,
     column: Ints,
-    whole: Cuts,
+    whole: CutRange,
     node: Floats,
     ranked: Ranked,
     space: Space,
@@ -158,7 +158,7 @@ def _best_threshold(
         if rules.cut_penalty and not gaps_left:
             n_cuts = count_cuts(rows, column, first, last) * (2 if n_gaps else 1)
             penalty = rules.cut_penalty * log2(max(n_cuts, 1)) * _price(rules, node)
-        cuts = Cuts(
+        cuts = CutRange(
             start, end, max(first, start + shift + 1), last, whole.direction, whole.before_gaps + shift
         )
         gain, cut = sweep(
@@ -293,7 +293,7 @@ def _try_prefixes(
     first, last = cut_range(
         rules, rows, space.arranged, start, end, 0, 0.0, least_weight(rules, node[WEIGHT])
     )
-    cuts = Cuts(start, end, first, last, int64(0), end)
+    cuts = CutRange(start, end, first, last, int64(0), end)
     gain, cut = sweep(rules, rows, space.arranged, cuts, node, ranked, -inf)
     for rank in range(n_groups):
         space.side[u(space.order[u(rank)])] = cut >= 0 and rank < rank_at(rows, space.arranged, cut)

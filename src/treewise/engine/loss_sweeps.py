@@ -37,7 +37,7 @@ class Ranked(NamedTuple):
     value: Floats
 
 
-class Cuts(NamedTuple):
+class CutRange(NamedTuple):
     """Which cuts of the entries `start .. end` may be made. Cut c sends `start .. c` left."""
 
     start: int
@@ -118,7 +118,7 @@ def gain_of_means(rules: Rules, node: Floats, weight: float, amount: float, dire
 
 @jitable
 def sweep(
-    rules: Rules, rows: Rows, column: Ints, cuts: Cuts, node: Floats, ranked: Ranked, floor: float
+    rules: Rules, rows: Rows, column: Ints, cuts: CutRange, node: Floats, ranked: Ranked, floor: float
 ) -> tuple[float, int]:
     """The best gain above `floor`, and its cut or -1."""
     if cuts.first > cuts.last:
@@ -130,7 +130,7 @@ def sweep(
 
 @inline
 def _sweep_means(
-    rules: Rules, rows: Rows, column: Ints, cuts: Cuts, node: Floats, best: float
+    rules: Rules, rows: Rows, column: Ints, cuts: CutRange, node: Floats, best: float
 ) -> tuple[float, int]:
     centre, total_weight, total_amount = centre_of(rules, node), float(node[WEIGHT]), float(node[TOTALS + 1])
     average, scale = total_amount / total_weight, squares_scale(rules, total_weight, total_amount)
@@ -159,7 +159,7 @@ def _sweep_means(
 
 @inline
 def _sweep_quantiles(
-    rules: Rules, rows: Rows, column: Ints, cuts: Cuts, node: Floats, ranked: Ranked, best: float
+    rules: Rules, rows: Rows, column: Ints, cuts: CutRange, node: Floats, ranked: Ranked, best: float
 ) -> tuple[float, int]:
     for side in range(2):
         _shrink_side(rules, rows, column, cuts, node, ranked, side)
@@ -177,7 +177,7 @@ def _sweep_quantiles(
 
 @inline
 def _shrink_side(
-    rules: Rules, rows: Rows, column: Ints, cuts: Cuts, node: Floats, ranked: Ranked, side: int
+    rules: Rules, rows: Rows, column: Ints, cuts: CutRange, node: Floats, ranked: Ranked, side: int
 ) -> None:
     """Fill in one side's loss and value at every cut, from the whole node down."""
     start, end, level, scale = cuts.start, cuts.end, rules.quantile, _scale(rules)

@@ -93,7 +93,11 @@ def support(tree: Tree, node: int) -> str:
     rows = wording.rows_text(tree, node)
     if not tree.classes:
         own = wording.number_text(tree, tree.own_value[node, 0])
-        return rows if own == wording.prediction_text(tree, node) else f"{rows}, smoothed from {own}"
+        return (
+            rows
+            if own == wording.prediction_text(tree, node)
+            else f"{rows}, {wording.moved_word(tree)} from {own}"
+        )
     outcome = wording.rate_texts(tree, node) or [f"{percent(confidence(tree, node), 0)} correct"]
     return ", ".join([rows, *outcome, *wording.smoothed_to(tree, node)])
 
@@ -105,7 +109,7 @@ def confidence(tree: Tree, node: int) -> float:
 
 def tree_notes(tree: Tree) -> list[str]:
     """What a reader needs, beyond the conditions, to predict as the model does."""
-    notes = []
+    notes = list(wording.value_notes(tree))
     if (~tree.gaps_seen & (tree.n_children > 0) & (tree.missing_branch != BLEND)).any():
         notes.append(wording.FALLBACK_NOTE)
     if tree.blends:

@@ -10,10 +10,18 @@ import numpy as np
 from treewise.arrays import Array, Floats, Ints
 from treewise.engine.source import LocalSource, RemoteTable, Source
 from treewise.errors import TreewiseError
+from treewise.keywords import option
 from treewise.learn.copies import find_copies, joined
 from treewise.table.encode import Categorical, Features, encode_training, match_categories
 from treewise.table.frames import Frame, as_array, as_frame_or_array, library_of, take_rows
-from treewise.table.labels import encode_groups, encode_target, encode_time, encode_weights, name_of_column
+from treewise.table.labels import (
+    as_rates,
+    encode_groups,
+    encode_target,
+    encode_time,
+    encode_weights,
+    name_of_column,
+)
 from treewise.table.schema import Schema, Target, Task
 
 # The fields with an entry for each row, which `take` keeps in step.
@@ -81,6 +89,18 @@ class Dataset:
         if time is not None:
             data = replace(data, time=encode_time(time, len(self)), time_name=name_of_column(time) or "time")
         return data
+
+    def per_unit_of(self, exposure: Any) -> "Dataset":
+        """With a column of exposures: the target as a rate, and the rows weighted by them."""
+        if exposure is None:
+            return self
+        if self.target.classes:
+            raise TreewiseError(
+                f"{option('exposure')} is for counts, so it does not apply to classification."
+            )
+        rates, weights = as_rates(self.y, self.weights, exposure)
+        target = replace(self.target, exposure=name_of_column(exposure) or "exposure")
+        return replace(self, table_labels=rates, y=rates, weights=weights, target=target)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -7,6 +7,7 @@ import numpy as np
 from treewise.arrays import Bools, Floats, Ints
 from treewise.engine.criteria import ROUNDING
 from treewise.errors import TreewiseError
+from treewise.keywords import option
 from treewise.learn.dataset import Dataset
 from treewise.learn.draft import HEAVIEST, Draft
 from treewise.table.encode import Features
@@ -43,6 +44,15 @@ def refit(structure: Draft | Tree, data: Dataset, loss: Loss | None = None) -> T
 
 def rows_for(tree: Tree, data: Dataset) -> Dataset:
     """The rows that have any weight, with their classes numbered as the tree's are."""
+    if bool(data.target.exposure) != bool(tree.target.exposure):
+        had = "with" if tree.target.exposure else "without"
+        raise TreewiseError(
+            f"The tree was trained {had} {option('exposure')}, so these rows must come {had} it."
+        )
+    if tree.loss.name == "poisson" and data.y.min() < 0:
+        raise TreewiseError(
+            f"A Poisson tree is for counts and amounts, and {data.target.name!r} is negative."
+        )
     data = data.with_weight().with_classes(tree.target)
     if (unknown := data.y < 0).any() and tree.classes:
         raise TreewiseError(f"{unknown.sum():,} rows have a class that the tree does not. Train a new tree.")

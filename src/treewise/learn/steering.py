@@ -16,6 +16,7 @@ from treewise.limits import MAX_ORDERED_LEVELS
 from treewise.table import calendar
 from treewise.table.cells import as_levels
 from treewise.table.encode import match_categories
+from treewise.table.labels import find_positive
 from treewise.table.schema import Column, Schema, Value, show_value
 from treewise.tree.nodes import Tree
 
@@ -122,7 +123,7 @@ def _directions(given: Any, names: Sequence[str]) -> dict[str, int]:
 
 
 def with_directions(data: Dataset, settings: Settings) -> Dataset:
-    """`settings` is from `by_name`. As in scikit-learn, they speak of the class with the greater label."""
+    """Directions speak of the `positive` class or, as in scikit-learn, the greater label."""
     if not (directions := settings.monotonic_cst):
         return data
     source, target = data.source, data.target
@@ -131,7 +132,12 @@ def with_directions(data: Dataset, settings: Settings) -> Dataset:
             f"{option('monotonic_cst')} needs two classes or a number to predict, "
             f"and {target.name!r} has {len(target.classes):,} classes."
         )
-    sign, columns = -1 if target.sorted_classes == [1, 0] else 1, []
+    rising = (
+        target.sorted_classes[-1:]
+        if settings.positive is None
+        else [find_positive(settings.positive, target)]
+    )
+    sign, columns = -1 if rising == [0] else 1, []
     for column in source.schema.columns:
         if column.name in directions and column.is_category and not column.ordered:
             if not set(column.categories) <= {False, True}:

@@ -143,6 +143,8 @@ def _validation_rows(data: Dataset, validation: Dataset, settings: Settings, res
             f"Validation rows are used only by {option('prune', 'holdout')} and {option('prune', 'early')}. "
             "Choose one of them."
         )
+    if bool(data.target.exposure) != bool(validation.target.exposure):
+        raise TreewiseError("Give an exposure for both the training and the validation rows, or for neither.")
     if settings.validation_fraction is not None:
         raise TreewiseError(
             f"{option('validation_fraction')} sets training rows aside, but validation rows were given. "

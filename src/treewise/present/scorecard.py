@@ -54,6 +54,7 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, positive:
 
     Labels match by value. One that training never saw counts as wrong and joins the confusion matrix.
     `positive` is the class that AUC, F1 and the cut-offs are for. By default it is the model's own.
+    A tree of rates also needs the `exposure` of each count in `y`.
     """
     outcomes = outcomes_of(model_of(model), X, y, sample_weight, positive=positive)
     return Evaluation.of(outcomes, "given", "the {rows} given")
@@ -66,7 +67,9 @@ def scorecard(evaluation: Scores, training: Scores | None = None, brief: bool = 
     """
     yield [heading("Scores"), Span(f" on {evaluation.description}")]
     yield metrics(evaluation, training, brief)
-    if evaluation.weighted:
+    if evaluation.exposure:
+        yield remark(f"Scores compare rates, and weigh each row by its {evaluation.exposure!r}.")
+    elif evaluation.weighted:
         yield remark("Scores weigh each row by its weight. Counts are of rows.")
     if evaluation.task == "classification":
         yield ""
@@ -171,21 +174,32 @@ def _rate_metrics(evaluation: Scores, training: Scores | None) -> Iterator[Metri
 
 
 def _regression_metrics(evaluation: Scores, training: Scores | None) -> Iterator[Metric]:
-    low, high = (figure(end, 1) for end in evaluation.interval)
-    told = (
-        "too few rows for an interval" if isnan(evaluation.interval[0]) else f"95% interval {low} to {high}"
-    )
-    if isnan(evaluation.r2):
+    lead = evaluation.lead
+    low, high = (figure(end, 1) for end in lead.interval)
+    told = "too few rows for an interval" if isnan(lead.interval[0]) else f"95% interval {low} to {high}"
+    if isnan(lead.value):
         told = "undefined, because the true values do not vary"
-    yield Metric("R²", figure(evaluation.r2, 1), told, _bar(evaluation.r2, evaluation.interval))
-    for name, error, baseline, guess in (
-        ("RMSE", evaluation.rmse, evaluation.baseline_rmse, f": {evaluation.baseline_description}"),
-        ("MAE", evaluation.mae, evaluation.baseline_mae, ""),
+    elif evaluation.loss_name:
+        told += "; the share of the loss that the tree removes"
+    yield Metric(lead.name, figure(lead.value, 1), told, _bar(lead.value, lead.interval))
+    errors = [
+        ("RMSE", evaluation.rmse, evaluation.baseline_rmse),
+        ("MAE", evaluation.mae, evaluation.baseline_mae),
+    ]
+    if evaluation.loss_name:
+        errors = [(evaluation.loss_name, evaluation.loss, evaluation.baseline_loss)]
+    for (name, error, baseline), guess in zip(
+        errors, (f": {evaluation.baseline_description}", ""), strict=False
     ):
         bar = _bar(error / (max(error, baseline) or 1))
         yield Metric(name, figure(error), f"baseline {figure(baseline)}{guess}", bar)
+    if not isnan(coverage := evaluation.coverage):
+        yield Metric(
+            "Coverage", percent(coverage), "of the rows are at or below their prediction", _bar(coverage)
+        )
     if training:
-        yield Metric("Training R²", figure(training.r2, 1), f"on {training.description}", _bar(training.r2))
+        value = training.lead.value
+        yield Metric(f"Training {lead.name}", figure(value, 1), f"on {training.description}", _bar(value))
 
 
 def _by_class(evaluation: Scores) -> Iterator[Block]:

@@ -87,6 +87,31 @@ def encode_time(time: Any, n_rows: int) -> Floats:
     return np.where(cells.gaps(), -np.inf, cells.data.astype(np.float64))
 
 
+def as_rates(counts: Floats, weights: Floats | None, exposure: Any) -> tuple[Floats, Floats]:
+    """Each row's count for one unit of exposure, and its weight times its exposure.
+
+    The weighted Poisson deviance of those rates is the deviance of the counts.
+    """
+    exposure = exposure.compute() if is_dask(exposure) else exposure
+    try:
+        amounts = np.broadcast_to(np.array(exposure, dtype=np.float64), len(counts))
+    except (TypeError, ValueError):
+        raise TreewiseError(f"The exposure must be a number for each of the {len(counts):,} rows.") from None
+    if len(bad := np.flatnonzero(~((amounts >= 0) & (amounts < 1e100)))):
+        raise TreewiseError(
+            "An exposure must not be negative, missing or infinite, "
+            f"but row {bad[0] + 1:,} has {amounts[bad[0]]}."
+        )
+    if len(bad := np.flatnonzero((amounts < 1e-100) & (counts != 0))):
+        raise TreewiseError(
+            f"Row {bad[0] + 1:,} has a count of {counts[bad[0]]:g} but no exposure, so it has no rate. "
+            "Correct it or leave it out."
+        )
+    if not (weighted := amounts * (1.0 if weights is None else weights)).any():
+        raise TreewiseError("Every exposure is zero, so there are no rows to learn from.")
+    return counts / np.where(amounts > 0, amounts, 1), weighted
+
+
 def name_of_column(column: Any) -> str:
     return name if isinstance(name := getattr(column, "name", None), str) else ""
 

@@ -163,6 +163,8 @@ class NumberLoss(Loss):
 
     task, value_name = "regression", "mean"
     error_name: ClassVar[str]
+    score_name: ClassVar[str]  # of `score_scale` times the mean error, which is how it is usually quoted
+    score_scale: ClassVar[float] = 1.0
 
     @abstractmethod
     def row_errors(self, y: Floats, predicted: Floats) -> Floats: ...
@@ -217,7 +219,7 @@ class NumberLoss(Loss):
 class SquaredError(NumberLoss):
     """Its tally does not depend on the values, so one tally scores any shrinkage."""
 
-    name, error_name = "squared_error", "squared error"
+    name, error_name, score_name = "squared_error", "squared error", "MSE"
     impurity_name, spread_name = "variance", "standard deviation"
 
     def row_errors(self, y: Floats, predicted: Floats) -> Floats:
@@ -250,6 +252,7 @@ class SquaredError(NumberLoss):
 
 class AbsoluteError(NumberLoss):
     name, error_name, value_name = "absolute_error", "absolute error", "median"
+    score_name = "MAE"
     impurity_name = spread_name = "mean absolute deviation"
 
     def row_errors(self, y: Floats, predicted: Floats) -> Floats:
@@ -269,7 +272,7 @@ class AbsoluteError(NumberLoss):
 class Quantile(NumberLoss):
     """The pinball loss. At the quantile 0.9, a prediction 1 too low costs 0.9, and 1 too high 0.1."""
 
-    name, error_name = "quantile", "pinball loss"
+    name, error_name, score_name = "quantile", "pinball loss", "Pinball loss"
     impurity_name = spread_name = "mean pinball loss"
     quantile: float = 0.5
 
@@ -294,6 +297,7 @@ class Poisson(NumberLoss):
     """As in scikit-learn, the error is half the deviance."""
 
     name, error_name = "poisson", "half Poisson deviance"
+    score_name, score_scale = "Poisson deviance", 2.0
     impurity_name, spread_name = "mean half Poisson deviance", "estimated standard deviation"
 
     def row_errors(self, y: Floats, predicted: Floats) -> Floats:
@@ -305,7 +309,7 @@ class Poisson(NumberLoss):
         return np.sqrt(2 * tree.impurity) * np.sqrt(np.abs(tree.totals[:, 0]))
 
     def tally(self, tree: "Tree", rows: LeafRows) -> Floats:
-        """The weight, the count, and the error of predicting the root's mean. It scores any shrinkage."""
+        """The weight, the count, and the error of predicting the root's mean."""
         parts = (1, rows.y, self.row_errors(rows.y, tree.totals[0]))
         return tree.sum_subtrees(
             np.column_stack([np.bincount(rows.leaf, rows.weight * part, tree.n_nodes) for part in parts])

@@ -10,7 +10,7 @@ categories, and where training had no gaps it only marks the way that they would
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from math import floor, inf, log10
 from typing import NamedTuple, Self
@@ -243,14 +243,45 @@ def _with_gaps(condition: Condition, values: str, gaps: str, brief: bool) -> Phr
 def rows_text(tree: Tree, node: int) -> str:
     """ "150 rows", and their weight where that is another figure."""
     rows = plural(tree.rows[node], "row")
-    return f"{rows}, weight {amount(tree.true_weight[node])}" if tree.is_weighted else rows
+    return f"{rows}, {weight_text(tree, node)}" if tree.is_weighted else rows
+
+
+def weight_text(tree: Tree, node: int) -> str:
+    return f"{'exposure' if tree.target.exposure else 'weight'} {amount(tree.true_weight[node])}"
+
+
+def moved_word(tree: Tree) -> str:
+    """How a node's value came to differ from that of its own rows."""
+    return "adjusted" if tree.direction.any() else "smoothed"
+
+
+def value_notes(tree: Tree) -> Iterator[str]:
+    """What the numbers are, where they are not plain means, and which ways they cannot go."""
+    target, told = tree.target, "The prediction"
+    if target.exposure:
+        yield f"Each number is a rate: {name_text(target.name)} for one unit of {name_text(target.exposure)}."
+    elif tree.is_regression and tree.loss.value_name != "mean":
+        yield f"Each number is the {tree.loss.value_name} of {name_text(target.name)}."
+    sign = -1 if target.positive == 0 else 1
+    ways = [
+        f"never {'falls' if sign * column.direction > 0 else 'rises'} as {name_text(column.name)} rises"
+        for column in tree.schema.columns
+        if column.direction
+    ]
+    if ways and len(target.classes) != 1:
+        told = f"The chance of {class_text(target, int(sign > 0))}" if target.classes else told
+        yield f"{told} {', and '.join(ways)}. Where a leaf's rows would break that, it is adjusted."
 
 
 def smoothed_to(tree: Tree, node: int) -> list[str]:
     """The probability that a node gives the class shown, if that is visibly not its share of the rows."""
     shown, decimals = (tree.label[node], 0) if tree.target.positive is None else (tree.target.positive, 1)
     probability, share = tree.value[node, shown], tree.own_value[node, shown]
-    return [f"smoothed to {percent(probability, decimals)}"] if abs(probability - share) >= 0.01 else []
+    return (
+        [f"{moved_word(tree)} to {percent(probability, decimals)}"]
+        if abs(probability - share) >= 0.01
+        else []
+    )
 
 
 def rate_texts(tree: Tree, node: int, title: str | None = None) -> list[str]:

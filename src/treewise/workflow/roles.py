@@ -3,8 +3,8 @@
 `decide` gives the roles, and `Roles.apply` then takes the columns.
 """
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, get_args
 
 import polars as pl
@@ -12,6 +12,7 @@ import polars as pl
 from treewise.errors import TreewiseError, match_name, suggestion
 from treewise.keywords import option
 from treewise.learn.dataset import Dataset
+from treewise.learn.parameters import NUMBER_CRITERIA
 from treewise.table.labels import target_cells
 from treewise.table.schema import Task
 from treewise.workflow.clues import (
@@ -45,6 +46,8 @@ class ColumnChoices:
         Treat this column's numbers as categories, or give "all". May be repeated.
     weight
         The column that holds each row's weight.
+    exposure
+        Predict counts as a rate for one unit of this column, such as years insured.
     group
         Hold out rows together that share a value in this column, such as a patient's visits.
     time
@@ -59,6 +62,7 @@ class ColumnChoices:
     weight: str | None = None
     group: str | None = None
     time: str | None = None
+    exposure: str | None = None
 
     def __post_init__(self) -> None:
         for keyword in ("drop", "keep", "categorical"):
@@ -67,12 +71,25 @@ class ColumnChoices:
             object.__setattr__(
                 self, keyword, () if given is None else tuple(map(str, given if many else [given]))
             )
-        for keyword in ("target", "group", "time", "weight"):
+        for keyword in ("target", "group", "time", "weight", "exposure"):
             name = getattr(self, keyword)
             if not isinstance(name, str) and (name is not None or keyword == "target"):
                 raise TreewiseError(
                     f"{option(keyword)} must be the name of a column, not a {type(name).__name__}."
                 )
+
+    def for_parameters(self, parameters: Mapping[str, Any]) -> "ColumnChoices":
+        """Counts look like classes, so an exposure or a criterion for numbers settles the task."""
+        is_number = parameters.get("criterion") in NUMBER_CRITERIA or parameters.get("quantile") is not None
+        return (
+            replace(self, task="regression") if self.task is None and (is_number or self.exposure) else self
+        )
+
+    def refuse_exposure(self, command: str) -> None:
+        if self.exposure is not None:
+            raise TreewiseError(
+                f"{command} does not take {option('exposure')}. Use train for a Poisson tree."
+            )
 
 
 @dataclass(frozen=True)
@@ -85,14 +102,16 @@ class Roles:
     left_out: dict[str, str]  # the reason for each column that the tree is not offered
     group: str | None = None
     time: str | None = None
+    exposure: str | None = None
 
     def apply(self, frame: pl.DataFrame) -> "Selection":
         rows, notes = rows_with_target(frame, self.target)
-        weights, groups, time = (
-            None if name is None else rows[name] for name in (self.weight, self.group, self.time)
+        weights, groups, time, exposure = (
+            None if name is None else rows[name]
+            for name in (self.weight, self.group, self.time, self.exposure)
         )
         return Selection(
-            rows[self.features], rows[self.target], weights, self, notes + self.notes, groups, time
+            rows[self.features], rows[self.target], weights, self, notes + self.notes, groups, time, exposure
         )
 
 
@@ -107,11 +126,11 @@ class Selection:
     notes: list[str]
     groups: Any = None
     time: Any = None
+    exposure: pl.Series | None = None
 
     def dataset(self, **options: Any) -> Dataset:
-        return Dataset.of(self.X, self.y, self.roles.task, self.weights, **options).divided_by(
-            self.groups, self.time
-        )
+        data = Dataset.of(self.X, self.y, self.roles.task, self.weights, **options)
+        return data.per_unit_of(self.exposure).divided_by(self.groups, self.time)
 
 
 class ColumnChecks(NamedTuple):
@@ -182,14 +201,15 @@ def decide(frame: pl.DataFrame, choices: ColumnChoices, remote: RemoteColumns | 
         None if name is None else find_column(name, names, purpose)
         for name, purpose in ((choices.group, "to group rows by"), (choices.time, "to take the time from"))
     )
-    if target in (group, time):
-        raise TreewiseError(f"{target!r} is the target, so it cannot also be the group or the time.")
+    exposure = choices.exposure and find_column(choices.exposure, names, "to take the exposure from")
+    if target in (group, time, exposure):
+        raise TreewiseError(f"{target!r} is the target, so it cannot also be the group, time or exposure.")
     if weight is not None:
         check_weights(frame[weight], frame[target])
     rows, _ = rows_with_target(frame, target)
     task, notes = _choose_task(rows[target], choices.task)
 
-    offered = [name for name in names if name not in (target, weight) and name not in dropped]
+    offered = [name for name in names if name not in (target, weight, exposure) and name not in dropped]
     # Dropping a patient's id does not make their visits independent.
     examined = [name for name in names if name in dropped and name != weight and may_name_groups(name)]
     examined = offered + (examined if group is None else [])
@@ -217,7 +237,7 @@ def decide(frame: pl.DataFrame, choices: ColumnChoices, remote: RemoteColumns | 
         )
     left_out, features = {}, []
     for name in names:
-        if name in (target, weight):
+        if name in (target, weight, exposure):
             continue
         if name in dropped:
             left_out[name] = "dropped as asked"
@@ -249,7 +269,7 @@ def decide(frame: pl.DataFrame, choices: ColumnChoices, remote: RemoteColumns | 
         for name in checks.give_aways
         if name in features
     ]
-    return Roles(target, features, weight, task, notes, left_out, group, time)
+    return Roles(target, features, weight, task, notes, left_out, group, time, exposure)
 
 
 def find_column(name: str, names: Sequence[str], purpose: str) -> str:

@@ -14,7 +14,7 @@ from treewise.errors import match_name
 from treewise.files import Reading, ReadOptions
 from treewise.files.intent import Intent
 from treewise.present.segments import SegmentTable
-from treewise.table.labels import encode_groups, encode_weights
+from treewise.table.labels import as_rates, encode_groups, encode_weights
 from treewise.table.schema import Value
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
@@ -32,6 +32,7 @@ class _PlacedBatch(NamedTuple):
     new_labels: tuple[Value, ...]
     weights: pl.Series | None
     groups: pl.Series | None
+    exposure: pl.Series | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +53,16 @@ class _Placer:
         weight = expected.weight and roles.find_column(
             expected.weight, frame.columns, f"to take weights from in {self.source}"
         )
-        weights, groups = (
-            frame[name] if name else None for name in (weight, expected.group_among(frame.columns))
+        is_wanted = any(
+            match_name(name or "", frame.columns) for name in (tree.target.exposure, expected.target.name)
         )
-        return _PlacedBatch(Placed.of(tree, features_for(tree, frame)), actual, new_labels, weights, groups)
+        exposure = expected.exposure_among(frame.columns, self.source) if is_wanted else None
+        weights, groups, exposures = (
+            frame[name] if name else None for name in (weight, expected.group_among(frame.columns), exposure)
+        )
+        return _PlacedBatch(
+            Placed.of(tree, features_for(tree, frame)), actual, new_labels, weights, groups, exposures
+        )
 
 
 def segment_table(
@@ -81,7 +88,7 @@ def segment_table(
         batches[:] = found
 
     notes = reader.each_batch(source, intent, _Placer(tree, expected, bool(target), name_of(source)), keep)
-    placed, actuals, new_labels, weight_parts, group_parts = zip(*batches, strict=True)
+    placed, actuals, new_labels, weight_parts, group_parts, exposures = zip(*batches, strict=True)
     actual, weights, units = np.concatenate(actuals), None, None
     unknown, n_rows = int(np.isnan(actual).sum()), len(actual)
     if unknown == n_rows:
@@ -94,6 +101,9 @@ def segment_table(
         column = _joined(weight_parts)
         roles.check_weights(column, pl.Series(np.zeros(n_rows)))
         weights = encode_weights(column, n_rows)
+    if exposures[0] is not None:
+        rates, weights = as_rates(np.nan_to_num(actual), weights, _joined(exposures))
+        actual = np.where(np.isnan(actual), np.nan, rates)
     if group_parts[0] is not None:
         units = encode_groups(_joined(group_parts), n_rows)
     found = SegmentTable.of(

@@ -23,13 +23,15 @@ from treewise.files.style import Style
 from treewise.keywords import option
 from treewise.learn.dataset import Dataset
 from treewise.table.frames import Frame, as_frame_or_array, refuse_repeats, take_rows
-from treewise.table.labels import encode_target, find_class
-from treewise.table.schema import Column, Schema, Target, show_value
+from treewise.table.labels import encode_target, find_class, target_cells
+from treewise.table.schema import Column, Schema, Target, Value, show_value
 from treewise.table.weights import nested_costs
 from treewise.tree.model import Model
 from treewise.workflow import roles
 
 R = TypeVar("R")
+
+_NO_AND_YES = {("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"), ("0", "1")}
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,15 @@ class Expected:
 
     @property
     def with_weights(self) -> Schema:
-        """The columns to read, with the weights as numbers."""
-        if self.weight is None or match_name(self.weight, (*self.schema.names, self.target.name)):
-            return self.schema
-        return replace(self.schema, columns=(*self.schema.columns, Column(self.weight)))
+        """The columns to read, with the weights and the exposure as numbers."""
+        known = (*self.schema.names, self.target.name)
+        wanted = dict.fromkeys(filter(None, (self.weight, self.target.exposure)))
+        more = [Column(name) for name in wanted if not match_name(name, known)]
+        return replace(self.schema, columns=(*self.schema.columns, *more)) if more else self.schema
+
+    def exposure_among(self, names: Sequence[str], source: str) -> str | None:
+        name = self.target.exposure
+        return name and roles.find_column(name, names, f"to take the exposure from in {source}")
 
     def labels(self, names: Sequence[str], source: str) -> tuple[str, str | None]:
         """The target and the weights, as a table with these columns names them."""
@@ -73,7 +80,8 @@ class Expected:
         if weight is not None:
             roles.check_weights(frame[weight], frame[target])
         group = self.group_among(frame.columns)
-        rows = roles.Roles(target, frame.columns, weight, self.target.task, [], {}, group).apply(frame)
+        decided = roles.Roles(target, frame.columns, weight, self.target.task, [], {}, group)
+        rows = replace(decided, exposure=self.exposure_among(frame.columns, source)).apply(frame)
         unweighted = self.weight is not None and weight is None
         return rows, rows.notes + unweighted * [
             f"There is no column {self.weight!r}, so each row counts once."
@@ -94,12 +102,13 @@ class TrainingTable:
 
     @cached_property
     def target(self) -> Target:
-        return encode_target(self.selection.y, self.selection.roles.task, len(self.selection.y))[0]
+        y, decided = self.selection.y, self.selection.roles
+        return replace(encode_target(y, decided.task, len(y))[0], exposure=decided.exposure)
 
     @property
     def style(self) -> Style:
         decided = self.selection.roles
-        unused = (*decided.left_out, *filter(None, [decided.weight]))
+        unused = (*decided.left_out, *filter(None, [decided.weight, decided.exposure]))
         return replace(
             self.file_style,
             target=decided.target,
@@ -123,7 +132,22 @@ class TrainingTable:
                     f"{option(keyword)} needs classes, and this is a regression. See {option('task')}."
                 )
             found[keyword] = self._by_class(nested_costs(found.get(keyword) or None), keyword)
+        if found.get("monotonic_cst") is not None and found.get("positive") is None:
+            found["positive"] = self._rising_class(found.get("ordered"))
         return {name: value for name, value in found.items() if value is not None}
+
+    def _rising_class(self, orders: Any) -> Value | None:
+        """The class that "up" is toward: the later of two that have an order, and otherwise the rarer."""
+        classes, y = self.target.classes, self.selection.y
+        words = tuple(str(label).lower() for label in classes)
+        if len(classes) != 2 or not isinstance(classes[0], str) or words in _NO_AND_YES:
+            return None  # the greater label, as in scikit-learn
+        if isinstance(orders, Mapping) and (name := match_name(self.target.name, list(map(str, orders)))):
+            return find_class(list(orders[name])[-1], classes, "ordered")
+        codes = encode_target(y, "classification", len(y))[1]
+        return classes[
+            int(target_cells(y, len(y)).ordered or np.average(codes, weights=self.selection.weights) <= 0.5)
+        ]
 
     def _by_class(self, entries: Any, keyword: str) -> Any:
         if not isinstance(entries, Mapping):

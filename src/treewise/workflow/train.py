@@ -216,7 +216,7 @@ def train_table(
         return later
 
     progress("Reading", None)
-    table = reader.training(data, columns, files)
+    table = reader.training(data, columns.for_parameters(parameters), files)
     with renamed(cv="prune_cv", categorical_features="categorical"):
         settings = Settings(**table.parameters(parameters))
         settings.resolved(table.target.task)

@@ -158,8 +158,9 @@ def unseen_notes(features: Features, rows: str = "rows") -> list[str]:
     ]
 
 
-def baseline_of(data: Dataset, costs: Array | None = None) -> Baseline:
-    return Baseline.of(data.target, data.y, data.weights, costs)
+def baseline_of(data: Dataset, tree: Tree | None = None) -> Baseline:
+    """By the costs and the loss of `tree`, if one is given."""
+    return Baseline.of(data.target, data.y, data.weights, tree and tree.costs, tree and tree.loss)
 
 
 def pooled(
@@ -187,7 +188,7 @@ def scores_over(data: Dataset, folds: Sequence[Fold], settings: Settings) -> Sco
     ) -> tuple[Predictions, Baseline, Array | None, int | None]:
         tree = train(rows, settings).model.tree
         predictions = Predictions.of(tree, features_for(tree, test.X))
-        return predictions, baseline_of(rows, tree.costs), tree.costs, tree.target.positive
+        return predictions, baseline_of(rows, tree), tree.costs, tree.target.positive
 
     predictions, baselines, costs, positives = zip(*cross_validate(data, folds, try_fold), strict=True)
     return score(pooled(data, folds, predictions, baselines, costs[0], positives[0]), "cv", "")
@@ -196,7 +197,7 @@ def scores_over(data: Dataset, folds: Sequence[Fold], settings: Settings) -> Sco
 def _score_training(model: Model, data: Dataset) -> Evaluation:
     tree = model.tree
     predicted, forecasts = Predictions.of(tree, features_for(tree, data.X))
-    baseline = baseline_of(data, tree.costs)
+    baseline = baseline_of(data, tree)
     outcomes = Outcomes(tree.target, data.y, predicted, baseline, data.weights, tree.costs, None, forecasts)
     return Evaluation.of(outcomes, "training", "the {rows} used in training")
 
@@ -212,7 +213,7 @@ def _tested(
 ) -> Validated:
     outcome = train(data, settings, progress)
     model, features = outcome.model, features_for(outcome.model.tree, test.X)
-    baseline = baseline_of(data, model.tree.costs)
+    baseline = baseline_of(data, model.tree)
     evaluation, notes = score_rows(model, test, features, method, rows, baseline, units)
     others = [
         (
@@ -251,7 +252,7 @@ def _cross_validated(
             max_rows=max(MAX_PERMUTED_ROWS // len(folds), 2),
             random_state=settings.random_state,
         )
-        return Predictions.of(tree, features), baseline_of(rows, tree.costs), list(lost.values())
+        return Predictions.of(tree, features), baseline_of(rows, tree), list(lost.values())
 
     results = cross_validate(data, folds, try_fold, part_of(progress, first, 1))
     predictions, baselines, losses = zip(*results, strict=True)

@@ -35,7 +35,7 @@ _MOST_DEPTH = 64
 _HONOURED = {
     *("max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf", "first_splits", "ordered"),
     *("class_weight", "costs", "positive", "shrinkage", "categorical_features", "n_jobs", "random_state"),
-    *("cv", "missing", "category_split", "prune", "cv_rule", "criterion"),
+    *("cv", "missing", "category_split", "prune", "cv_rule", "criterion", "calendar"),
 }
 
 

@@ -16,7 +16,7 @@ from treewise.table.schema import Target, show_value
 from treewise.tree import wording
 from treewise.tree.conditions import branch_conditions
 from treewise.tree.nodes import Tree
-from treewise.words import amount, percent, plural
+from treewise.words import percent, plural
 
 MAX_LISTED = 6
 _TARGET_EMS, _CLASS_EMS = 12, 18
@@ -64,7 +64,9 @@ class Labels:
         self.conditions = cache(partial(branch_conditions, tree))
         self.colours = palette.class_colours(tree, by_class(tree.target, colours, "colours"))
         self.low, self.high = float(tree.value.min()), float(tree.value.max())
-        self.decimals = decimals_for(tree.spread[0] or abs(self.high))
+        self.decimals = decimals_for(
+            (tree.value[0, 0] if tree.target.exposure else tree.spread[0]) or abs(self.high)
+        )
 
     @cached_property
     def leaves_below(self) -> list[float]:
@@ -97,7 +99,7 @@ class Labels:
         if not tree.weight[node]:
             return label._replace(facts=["no training rows"], bar=[])
         if tree.is_weighted:
-            label.facts.append(f"weight {amount(tree.true_weight[node])}")
+            label.facts.append(wording.weight_text(tree, node))
         if tree.by_hand[node]:
             label.facts.append(wording.BY_HAND)
         return label
@@ -137,11 +139,11 @@ class Labels:
         value, own = float(tree.value[node, 0]), self.number(tree.own_value[node, 0])
         facts = [plural(tree.rows[node], "row")]
         if not is_leaf:
-            facts[0] += f" · {tree.loss.value_name} {own}"
-        elif tree.rows[node] > 1:
+            facts[0] += f" · {'rate' if tree.target.exposure else tree.loss.value_name} {own}"
+        elif tree.rows[node] > 1 and not (tree.target.exposure or tree.loss.name == "quantile"):
             facts[0] += f" · ± {self.number(tree.spread[node])}"
         if is_leaf and self.number(value) != own:
-            facts.append(f"smoothed from {own}")
+            facts.append(f"{wording.moved_word(tree)} from {own}")
         position = (value - self.low) / (self.high - self.low or 1)
         colour, filled = palette.scale_colour(round(position, 2)), 0.04 + 0.96 * position
         return NodeLabel(title, facts, [], colour, [(colour, filled), (palette.TRACK, 1 - filled)])

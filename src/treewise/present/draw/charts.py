@@ -150,7 +150,7 @@ def plot_predictions(evaluation: Evaluation, ax: "Axes | None" = None) -> "Axes"
     require_task(evaluation, "regression", "plot_confusion")
     actual, predicted = evaluation.actual, evaluation.predicted
     low, high = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
-    title = scored_title(f"R² {figure(evaluation.r2, 1)}", evaluation, 4)
+    title = scored_title(f"{evaluation.lead.name} {figure(evaluation.lead.value, 1)}", evaluation, 4)
     if len(actual) > _MAX_POINTS:
         sample = np.random.default_rng(0).choice(len(actual), _MAX_POINTS, replace=False)
         actual, predicted = actual[sample], predicted[sample]

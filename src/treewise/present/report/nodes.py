@@ -81,7 +81,8 @@ class ReportNodes:
     def _measures(self) -> Iterator[Measure]:
         tree, number, nodes = self.tree, self.labels.number, np.arange(self.tree.n_nodes)
         own = np.where(tree.weight[:, None] > 0, tree.own_value, np.nan)
-        is_smoothed, typical, positive = tree.is_smoothed, tree.loss.value_name, tree.target.positive
+        is_smoothed = tree.is_smoothed or tree.direction.any()
+        typical, positive = tree.loss.value_name, tree.target.positive
 
         def share(value: float) -> str:
             return percent(value, 0)

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from treewise import __version__
 from treewise.assess.importance import permutation_importances
+from treewise.assess.outcomes import per_unit
 from treewise.export.text import tree_notes
 from treewise.files import ColumnReport
 from treewise.learn.dataset import Dataset
@@ -45,6 +46,7 @@ def write_report(
     path: str | os.PathLike[str],
     *,
     sample_weight: Any = None,
+    exposure: Any = None,
     class_names: ByClass = None,
     colours: ByClass = None,
 ) -> None:
@@ -53,6 +55,7 @@ def write_report(
     `class_names` and `colours` are as for `plot`.
     """
     tree, X = model_of(model).tree, as_frame_or_array(X)
+    y, sample_weight = per_unit(tree, y, sample_weight, exposure)
     evaluation, names = evaluate(model, X, y, sample_weight=sample_weight), Frame(X).names
     kinds = {
         column.name if names else at: column.is_category

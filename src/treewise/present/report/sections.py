@@ -44,7 +44,13 @@ def scores_section(evaluation: Evaluation, training: Evaluation | None) -> Secti
             "R² is the share of the variation that the tree explains: 1 is perfect, and 0 is no better than "
             "the mean. MAE is the mean size of an error. RMSE is like it, but counts large errors more."
         )
-    weighted = " Each row counts by its weight." if evaluation.weighted else ""
+    if evaluation.loss_name:
+        terms = (
+            f"{evaluation.loss_name} is the error that this tree was grown to make small. D² is the share of "
+            "it that the tree removes: 1 is perfect, and 0 is no better than one number for every row."
+        )
+    weight = "exposure" if evaluation.exposure else "weight"
+    weighted = f" Each row counts by its {weight}." if evaluation.weighted else ""
     interval = "The 95% interval is where the figure for all such rows is likely to lie."
     lead = f"Measured on {evaluation.description}.{weighted} {terms} {interval}"
     return Section("How well it predicts", [remark(lead), metrics(evaluation, training)], anchor="scores")
