@@ -76,6 +76,8 @@ def held_out(data: Dataset, share: float, random_state: Any) -> Fold:
     if units is None:
         return _divided(_drawn(data.y, task, share, random))
     labels, tried = _unit_classes(data, units), []
+    if np.bincount(labels).max() == 1:  # each class would keep its one unit, and none be held out
+        labels[:] = 0
     # Units differ in size, so a share of them may be far from that share of the rows.
     for _ in range(20):
         is_held = _drawn(labels, task, share, random)[units]

@@ -89,8 +89,6 @@ def validate(
         result = _tested(data, test, settings, progress, "test-file", "{rows} of the test file")
     elif test_size:
         kept, held = map(data.take, held_out(data, test_size, seed))
-        if not len(held) and data.groups is not None:
-            raise TreewiseError("No group can be held out: each has a class that no other has.")
         if not len(held):
             raise TreewiseError(
                 f"No row can be held out: no value of {data.target.name!r} occurs twice. "
