@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from datetime import date, datetime
 
 import numpy as np
@@ -158,7 +159,9 @@ def test_a_category_seen_only_at_weight_zero_gets_no_branch():
 def test_class_weights_multiply_row_weights():
     X, y = mixed_table(4, 200)
     by_class = tw.TreeClassifier("cart", class_weight={1: 3}).fit(X, y).tree_
-    assert_same_tree(by_class, tw.TreeClassifier("cart").fit(X, y, 1 + 2 * y).tree_)
+    by_row = tw.TreeClassifier("cart").fit(X, y, 1 + 2 * y).tree_
+    assert_same_tree(replace(by_class, class_weights=None), by_row)
+    assert (by_class.label == by_row.label).all()
     balanced = tw.TreeClassifier(class_weight="balanced").fit(X, np.arange(200) < 20).tree_
     assert balanced.totals[0] == pytest.approx([100, 100])
 

@@ -13,7 +13,9 @@ CODE = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PROMISE = re.compile(r"^print\((.*)\)  # (\S+)$", re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "quickstart-zh.md", "steps.md", "python.md", "../README.md"])
+@pytest.mark.parametrize(
+    "page", ["tutorial.md", "quickstart-zh.md", "steps.md", "python.md", "rates.md", "../README.md"]
+)
 def test_the_code_runs_and_prints_what_it_says(page, examples, tmp_path, monkeypatch):
     shutil.copytree(examples, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

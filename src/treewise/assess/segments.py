@@ -25,6 +25,7 @@ from treewise.tree.remote import each_part
 
 # A leaf with fewer rows than this, new or in training, is never marked as moved.
 FEWEST_ROWS = 10
+_FEW_A_LEAF = 5
 # A bound on the chance that rows like the training rows have any leaf marked.
 _FALSE_ALARMS = 0.05
 # The usual reading of the index: under the first is stable, and over the second a large shift.
@@ -59,7 +60,9 @@ def _place(features: Features, tree: Tree) -> Placed:
 
 
 def _joined(batches: Sequence[Visits]) -> Visits:
-    return Visits(*map(np.concatenate, zip(*batches, strict=True)))
+    """In the order of the rows, so that sums do not depend on how the rows were divided."""
+    order = np.argsort(np.concatenate([batch.row for batch in batches]), kind="stable")
+    return Visits(*(np.concatenate(parts)[order] for parts in zip(*batches, strict=True)))
 
 
 class Observed(NamedTuple):
@@ -207,6 +210,8 @@ class Segments:
         if self.units is not None:
             n_rows = len(np.unique(self.units))
         by_chance = (freedom + 4 * sqrt(2 * freedom) + 6) * (1 / n_rows + 1 / self.tree.rows[0])
+        if min(n_rows, self.tree.rows[0]) < _FEW_A_LEAF * self.tree.n_leaves:
+            by_chance *= 2  # leaves of a row or two vary more than that
         if n_rows < FEWEST_ROWS or index <= by_chance:
             return "too few rows to tell"
         return "a large shift" if index > _LARGE_SHIFT else "some shift"

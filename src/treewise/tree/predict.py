@@ -71,17 +71,16 @@ def predict_value(tree: Tree, features: Features, n_jobs: int | None = None) -> 
 
 def forecast(tree: Tree, features: Features) -> Forecasts:
     """`predict_value`, in little room, wherever the rows are."""
-    return Forecasts.joined(each_part(features, _forecast_part, (), tree))
+    stopped, blended = zip(*each_part(features, _stops_and_blends, (), tree), strict=True)
+    reached, tables = np.concatenate(stopped), [tree.value, *(table for part in blended for table in part)]
+    rows = np.flatnonzero(tree.n_children[reached])
+    reached[rows] = tree.n_nodes + np.arange(len(rows))
+    return Forecasts.joined([Forecasts(np.concatenate(tables) if tables[1:] else tree.value, reached)])
 
 
-def _forecast_part(features: Features, tree: Tree) -> Forecasts:
+def _stops_and_blends(features: Features, tree: Tree) -> tuple[Ints, list[Floats]]:
     reached = stops(tree, features)
-    tables, start = [tree.value], tree.n_nodes
-    for rows, blended in list(_blend(tree, features, reached)):
-        reached[rows] = start + np.arange(len(rows))
-        tables.append(blended)
-        start += len(rows)
-    return Forecasts(np.concatenate(tables) if tables[1:] else tree.value, reached)
+    return reached, [values for _, values in _blend(tree, features, reached)]
 
 
 def sorted_probabilities(tree: Tree, features: Features, n_jobs: int | None = None) -> Floats:

@@ -25,10 +25,10 @@ def test_it_opens_with_the_score_and_the_segments_that_matter():
     told = opening(result := tw.train(table, target="Survived", algorithm="cart", test=table.clone()))
     assert "predicts Survived correctly 100.0% of the time" in told[0] and told[0].endswith("gets 62.5%.")
     assert told[1] == (
-        "Where sex = f * and rank is 3 or fewer *: Survived = 1 makes up 100%, against 38% overall "
-        "(150 training rows; 100% on 150 held-out rows)."
+        "Where sex = f * and rank is 3 or fewer *: Survived = 1 makes up 100.0%, against 37.5% overall "
+        "(150 training rows; 100.0% on 150 held-out rows)."
     )
-    assert told[2].startswith("Where sex = m: Survived = 0 makes up 100%, against 62% overall")
+    assert told[2].startswith("Where sex = m: Survived = 1 makes up 0.0%, against 37.5% overall")
     assert "always Survived = 0" in result.files["report.html"]
     assert not any("baseline" in text for text in told[1:])
 
@@ -37,7 +37,7 @@ def test_it_cautions_against_a_tree_of_noise():
     random = np.random.default_rng(0)
     table = pl.DataFrame({"x": random.normal(size=300), "y": random.normal(size=300)})
     told = " ".join(opening(tw.train(table, target="y", algorithm="cart")))
-    assert "do not show that the tree is better than the baseline" in told
+    assert "no better than the baseline" in told
     assert "does much better on the rows that it learned from" in told
     assert "learned from these same rows" in " ".join(opening(tw.train(table, target="y", test_size=0)))
 
