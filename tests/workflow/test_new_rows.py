@@ -149,6 +149,12 @@ def test_the_weekday_stays_when_the_date_goes():
     assert result.model.predict({"day": [date(2030, 1, 5)], "x": [0.0]})[0] > 5
 
 
+@pytest.mark.parametrize("seed", range(50, 58))
+def test_on_a_random_walk_the_tree_is_never_much_worse_than_the_baseline(seed):
+    scores = tw.train(series(np.random.default_rng(seed).normal(size=600).cumsum()), "y").evaluation
+    assert "latest" in scores.description and scores.rmse < 1.25 * scores.baseline_rmse
+
+
 def test_a_trend_keeps_its_date_and_only_the_branches_for_later_rows():
     result = tw.train(series(np.arange(900) / 50), "y")
     assert not result.left_out and result.evaluation.r2 < 0

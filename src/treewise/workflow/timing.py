@@ -206,13 +206,11 @@ def what_to_omit(
 ) -> Omission:
     """The time and its trackers, unless they hold up in forward folds. `tree` was offered them all.
 
-    The latest `test_size` of the rows are to be scored, so they have no say.
+    The latest `test_size` of the rows are to be scored, so they can only rule a column out.
     """
     data, time = data.with_weight(), data.time_name
     named = _steered(by_name(settings, tree.schema, data.target.name))
     steered = [column.input_name for column in tree.schema.columns if column.name in named]
-    if test_size:
-        data = data.take(held_out(data, test_size, settings.random_state)[0])
     if len(data) < _LEAST_ROWS:
         return Omission()
     free = tuple(name for name in trackers(data) if name not in ordinary and name not in steered)
@@ -230,7 +228,12 @@ def what_to_omit(
     if len(tried) == 1:
         return Omission()
     data = data.take(np.sort(np.random.RandomState(0).permutation(len(data))[:_MOST_TRIED_ROWS]))
-    folds = folds_of(data, _FOLDS, settings.random_state)
+    latest = [held_out(data, test_size, settings.random_state)] if test_size else []
+    earlier = latest[0][0] if latest else np.arange(len(data))
+    if len(earlier) < _FOLDS:
+        return Omission()
+    inner = folds_of(data.take(earlier), _FOLDS, settings.random_state)
+    folds = [(earlier[train], earlier[test]) for train, test in inner] + latest
 
     def errors(omission: Omission) -> Floats:
         rows, own_settings = omission.applied(data, settings)
@@ -240,7 +243,8 @@ def what_to_omit(
     for omission in tried[1:]:
         # A trend helps in every period. A level that wanders helps in one and misleads in the next.
         found = errors(omission)
-        if found.mean() < (1 - _LEAST_HELP) * least.mean() and (found <= (1 + _MOST_HARM) * least).all():
+        helps = found[: len(inner)].mean() < (1 - _LEAST_HELP) * least[: len(inner)].mean()
+        if helps and (found <= (1 + _MOST_HARM) * least).all():
             chosen, least = omission, found
     return chosen
 
