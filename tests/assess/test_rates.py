@@ -104,6 +104,13 @@ def test_ranking_leads_for_a_rare_class(risk):
         tw.permutation_importances(risk, X, y, measure="r2")
 
 
+def test_rows_of_one_group_count_as_one_in_the_interval(risk):
+    X, y = loans(1, 1000)
+    rows = np.repeat(np.arange(1000), 9)
+    once, grouped = tw.evaluate(risk, X, y), tw.evaluate(risk, X[rows], y[rows], groups=rows)
+    assert grouped.auc_interval == pytest.approx(once.auc_interval, abs=0.01)
+
+
 def test_compare_ranks_a_rare_class():
     X, y = loans(0, 900)
     halves = np.arange(900).reshape(2, -1)

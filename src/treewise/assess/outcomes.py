@@ -115,7 +115,7 @@ def outcomes_of(
     target, actual = align_target(tree.target, y, features.n_rows)
     if tree.classes and actual.min() >= len(tree.classes):
         raise no_known_class(tree.target, target.classes[len(tree.classes) :])
-    target = replace(target, positive=class_of_interest(tree, positive))
+    target = replace(target, positive=class_of_interest(tree, positive, actual))
     weights = encode_weights(sample_weight, features.n_rows)
     if baseline is None and (
         is_reweighted(model) or (tree.class_weights is not None and 0 in tree.class_weights)
@@ -153,12 +153,19 @@ def per_unit(tree: Tree, y: Any, sample_weight: Any, exposure: Any) -> tuple[Any
 
 
 def is_reweighted(model: Model) -> bool:
-    return model.settings.get("class_weight") is not None and (model.reading or {}).get("version") == 1
+    is_format_1 = (model.reading or {}).get("version") == 1
+    return is_format_1 and model.settings.get("class_weight") is not None and model.tree.class_weights is None
 
 
-def class_of_interest(tree: Tree, typed: Any) -> int | None:
-    """The position of the class `typed`, or else the tree's own, or else the rarer of two."""
-    return tree.with_positive(find_positive(typed, tree.target)).target.positive
+def class_of_interest(tree: Tree, typed: Any, actual: Array | None = None) -> int | None:
+    """The position of the class `typed`, or else the tree's own, or else the rarer of two.
+
+    A tree of two classes has none where class weights hid their shares, so the `actual` classes then decide.
+    """
+    position = find_positive(typed, tree.target)
+    if position is None and len(tree.classes) == 2 and actual is not None:
+        return int((actual == 1).sum() <= (actual == 0).sum())
+    return tree.with_positive(position).target.positive
 
 
 def no_known_class(target: Target, found: Sequence[Value]) -> TreewiseError:

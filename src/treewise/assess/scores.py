@@ -165,7 +165,8 @@ class Scores:
             costs = f"{figure(self.cost)} a row, against {figure(self.baseline_cost)}"
             is_dearer = self.cost >= self.baseline_cost
             return f"The tree does no better than the baseline: its mistakes cost {costs}." * is_dearer
-        if not lead.interval[0] <= lead.baseline + 1e-12:
+        # Where the rows are all of the baseline's class, nothing could beat it.
+        if self.baseline == 1 or not lead.interval[0] <= lead.baseline + 1e-12:
             return ""
         chance = ", beyond what chance could give" * (lead.value > lead.baseline + 1e-12)
         figures = f"its {lead.name} is {lead.show(lead.value)}, against {lead.show(lead.baseline)}"

@@ -202,7 +202,7 @@ class Editor:
             prior=old.prior,
             costs=old.costs,
         )
-        tree = tree.with_class_weights(self._job.class_weights)
+        tree = tree.with_class_weights(self._job.class_weights).with_positive(old.target.positive)
         if (
             old.stored_value is not None
             and old_nodes

@@ -23,6 +23,7 @@ from treewise.present.document import (
     remark,
 )
 from treewise.present.writers import Printable
+from treewise.table.labels import encode_groups
 from treewise.table.schema import Target, show_value
 from treewise.tree.model import model_of
 from treewise.tree.wording import class_title
@@ -49,14 +50,19 @@ class Evaluation(Scores, Printable):
         yield from scorecard(self)
 
 
-def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, positive: Any = None) -> Evaluation:
+def evaluate(
+    model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None, positive: Any = None
+) -> Evaluation:
     """Score a fitted model on the rows of `X`, whose true values are `y`.
 
     Labels match by value. One that training never saw counts as wrong and joins the confusion matrix.
     `positive` is the class that AUC, F1 and the cut-offs are for. By default it is the model's own.
+    Intervals allow for `groups` of rows that belong together, such as one patient's visits.
     A tree of rates also needs the `exposure` of each count in `y`.
     """
     outcomes = outcomes_of(model_of(model), X, y, sample_weight, positive=positive)
+    if groups is not None:
+        outcomes = outcomes._replace(units=encode_groups(groups, len(outcomes.actual)))
     return Evaluation.of(outcomes, "given", "the {rows} given")
 
 

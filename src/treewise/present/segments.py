@@ -17,7 +17,7 @@ from treewise.assess.outcomes import (
     is_reweighted,
     no_known_class,
 )
-from treewise.assess.segments import Placed, Segments
+from treewise.assess.segments import FEWEST_ROWS, Placed, Segments
 from treewise.errors import TreewiseError
 from treewise.export.rules import Rule, rules
 from treewise.keywords import option
@@ -69,7 +69,7 @@ class SegmentTable:
     def of(
         model: Model, placed: Placed, actual: Any, weights: Any, units: Any, positive: Any = None
     ) -> "SegmentTable":
-        tree = model.tree.with_positive(class_of_interest(model.tree, positive))
+        tree = model.tree.with_positive(class_of_interest(model.tree, positive, actual))
         figures = Segments(tree, placed, None if actual is None else actual.astype(float), weights, units)
         notes = list(drift_notes(tree, placed.census).values())
         if is_reweighted(model):
@@ -216,7 +216,7 @@ class SegmentTable:
         if self.moved is not None and (count := int(self.moved.sum())):
             leaves = plural(count, "leaf has", "leaves have")
             yield f"{leaves} moved since training, by more than chance explains."
-        elif self.moved is not None:
+        elif self.moved is not None and self.figures.observed.rows.max() >= FEWEST_ROWS:
             yield "No leaf differs from training by more than chance explains."
 
     def blocks(self, rows: str) -> Iterator[Block]:
