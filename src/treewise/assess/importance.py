@@ -110,7 +110,7 @@ def permutation_importances(
         shuffled = cells[affected]
         for _ in range(repeats):
             donors = random.choice(len(cells), len(affected), replace=False)
-            shuffled[:, slots] = cells[np.ix_(donors, slots)]
+            shuffled[:, slots] = cells[donors[:, None], slots]
             after[affected] = by_row(shuffled, actual[affected])
             importances[name] += lost(after) / repeats
     return importances

@@ -359,5 +359,5 @@ def _regression_figures(
         "loss_name": loss.score_name,
         "loss": mean(errors[0]),
         "baseline_loss": mean(errors[1]),
-        "coverage": mean(1.0 * (actual <= predicted)) if isinstance(loss, Quantile) else nan,
+        "coverage": mean((actual <= predicted).astype(float)) if isinstance(loss, Quantile) else nan,
     }

@@ -158,7 +158,8 @@ def unseen_notes(features: Features, rows: str = "rows") -> list[str]:
 
 def baseline_of(data: Dataset, tree: Tree | None = None) -> Baseline:
     """By the costs and the loss of `tree`, if one is given."""
-    return Baseline.of(data.target, data.y, data.weights, tree and tree.costs, tree and tree.loss)
+    costs, loss = (None, None) if tree is None else (tree.costs, tree.loss)
+    return Baseline.of(data.target, data.y, data.weights, costs, loss)
 
 
 def pooled(
