@@ -24,6 +24,7 @@ MOST_ROWS = 10_000
 LIMITS: dict[str, dict[str, Any]] = {
     "depth 4": {"max_depth": 4},
     "leaves of 20 rows": {"min_samples_leaf": 20},
+    "no limit": {},
 }
 
 

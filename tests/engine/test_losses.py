@@ -9,7 +9,6 @@ from scipy.special import xlogy
 from sklearn.tree import DecisionTreeRegressor
 
 import treewise as tw
-from treewise.tree.monotone import bounds
 from treewise.tree.predict import features_for, stops
 
 pytestmark = pytest.mark.usefixtures("both_ways")
@@ -53,10 +52,10 @@ def every_split(column, values):
         yield from ((side, direction) for side in (left, left | gaps) if not side.all())
 
 
-def best_loss(criterion, y, weights, low, high):
-    """The least loss within the bounds, and the value that has it."""
+def best_loss(criterion, y, weights):
+    """The least loss, and the value that has it."""
     tried = y if criterion in ("absolute_error", "quantile") else [np.average(y, weights=weights)]
-    return min((weights @ ROW_LOSSES[criterion](y, value), value) for value in np.clip(tried, low, high))
+    return min((weights @ ROW_LOSSES[criterion](y, value), value) for value in tried)
 
 
 def check_every_node(criterion, X, y, weights, monotone, min_leaf):
@@ -73,18 +72,17 @@ def check_every_node(criterion, X, y, weights, monotone, min_leaf):
         .fit(X, y, weights)
         .tree_
     )
-    limits = list(zip(*bounds(tree, tree.own_value), strict=True))
     encoded = tw.table.encode.encode(X, tree.schema, range(3))
     leaves = stops(tree, features_for(tree, X))
     under = [np.isin(leaves, list(tree.walk(node))) for node in range(tree.n_nodes)]
 
-    def loss(rows, node):
-        return best_loss(criterion, y[rows], weights[rows], *limits[node])
+    def loss(rows):
+        return best_loss(criterion, y[rows], weights[rows])
 
     assert tree.n_leaves > 3
     for node in np.flatnonzero(tree.depth < 4):
         here, found = np.flatnonzero(under[node]), []
-        own = best_loss(criterion, y[here], weights[here], -np.inf, np.inf)[0]
+        own = loss(here)[0]
         assert tree.impurity[node] * tree.weight[node] == pytest.approx(own, abs=1e-9)
         for feature, column in enumerate(tree.schema.columns):
             for left, direction in every_split(column, encoded.column(feature)[here]):
@@ -93,11 +91,11 @@ def check_every_node(criterion, X, y, weights, monotone, min_leaf):
                     criterion == "poisson" and not all(y[s].any() for s in sides)
                 ):
                     continue
-                (first, before), (second, after) = (loss(side, node) for side in sides)
+                (first, before), (second, after) = (loss(side) for side in sides)
                 if (after - before) * direction >= 0:
                     found.append(first + second)
-        made = sum(loss(under[child], node)[0] for child in tree.children(node) or [node])
-        assert made == pytest.approx(min([*found, loss(here, node)[0]]), abs=1e-9)
+        made = sum(loss(under[child])[0] for child in tree.children(node) or [node])
+        assert made == pytest.approx(min([*found, own]), abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import treewise as tw
+from treewise.tree import monotone
 
 GRADES = ["D", "C", "unseen", "B", "A"]
 DIRECTIONS = {"income": -1, "grade": 1}
@@ -123,3 +124,24 @@ def test_more_than_two_classes_and_a_split_out_of_order_are_refused():
         tw.TreeClassifier(monotonic_cst=DIRECTIONS).fit(X, np.arange(len(y)) % 3)
     with pytest.raises(tw.TreewiseError, match="cut at one level"):
         tw.TreeClassifier(monotonic_cst=DIRECTIONS).fit(X, y).split(0, X, y, "grade", ["D", "A"])
+
+
+def test_a_constraint_that_the_rows_keep_costs_nothing():
+    X = np.array([[income, age] for income in (0, 1) for age in (0, 1)] * 5)
+    y = np.array([1, 30, 25, 60] * 5)
+    np.testing.assert_array_equal(
+        tw.TreeRegressor("cart", monotonic_cst=[1, 0], first_splits=[0]).fit(X, y).predict(X), y
+    )
+
+
+def test_only_the_leaves_out_of_order_are_pooled():
+    X = np.array([[income, age] for income in (0, 1) for age in (0, 1)] * 5)
+    model = tw.TreeRegressor("cart", monotonic_cst=[1, 0], first_splits=[0]).fit(X, [1, 30, 50, 20] * 5)
+    assert model.predict(X[:4]).tolist() == [1, 25, 50, 25]
+    assert "adjusted from 30" in model.export("text")
+
+
+def test_they_hold_in_a_tree_too_large_to_pool(monkeypatch):
+    monkeypatch.setattr(monotone, "MOST_POOLED", 5)
+    X, y, weights = loans(0, True)
+    assert_monotone(tw.TreeRegressor("cart", monotonic_cst=DIRECTIONS).fit(X, y, weights), X)

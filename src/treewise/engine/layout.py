@@ -82,8 +82,6 @@ class Rules(NamedTuple):
     loss: int = USUAL
     quantile: float = 0.5
     monotone: bool = False  # whether some column has a `direction`
-    low: float = -inf  # the root's bounds under those constraints
-    high: float = inf
 
     @property
     def needs_loss_search(self) -> bool:

@@ -28,14 +28,13 @@ from treewise.engine.layout import (
     weight_of,
 )
 from treewise.engine.loss_search import Space, best_subset
-from treewise.engine.loss_sweeps import HIGH, LOW, Ranked, bounded, divergence, is_quantile, pinball
+from treewise.engine.loss_sweeps import Ranked, divergence, is_quantile, pinball
 from treewise.jit import inline, int64, jitable, u
 
 
 @budget.kernel
 def describe_root(rules: Rules, rows: Rows, by_target: Ints, root: Floats) -> None:
     _describe(rules, rows, by_target, root)
-    root[LOW], root[HIGH] = rules.low, rules.high
 
 
 @budget.kernel
@@ -43,7 +42,6 @@ def branch_out(
     rules: Rules,
     rows: Rows,
     columns: Columns,
-    directions: Ints,
     by_target: Ints,
     level: Level,
     ranked: Ranked,
@@ -61,7 +59,7 @@ def branch_out(
         if not (node[N_CHILDREN] and 0 <= own < len(columns.kind)):
             continue
         column, (start, end) = columns.entries[columns.slot[own]], span_of(level, position)
-        family, direction = children[first_child[u(position)] :][:2], 0
+        family = children[first_child[u(position)] :][:2]
         known_end = first_gap(rows, column, start, end)
         if columns.kind[own] == NUMBERS:
             detail = int64(node[SPLIT_DETAIL])
@@ -69,7 +67,6 @@ def branch_out(
             _mark(rows, column, cut, end if gap_side else known_end, branch)
             for side in range(2):
                 family[side, EDGE] = row_of(rows, int64(column[u(cut - 1 + side)]))
-            direction = int64(directions[own]) if cut < known_end else 0
         else:
             best_subset(rules, rows, column, start, end, node, ranked, space, -inf)
             group, gap_side = 0, 0
@@ -89,7 +86,6 @@ def branch_out(
         if known_end == end:
             gap_side = int64(family[1, WEIGHT] > family[0, WEIGHT] * (1 + ROUNDING))
         family[gap_side, GAP_SHARE] = 1.0
-        _pass_bounds(rules, node, direction, family)
     return n_listed
 
 
@@ -109,20 +105,6 @@ def _describe_both(
             entry = spare[u(size)] = int64(entries[u(position)])
             size += int64(branch[u(row_of(rows, entry))] == side)
         _describe(rules, rows, spare[:size], family[side])
-
-
-@inline
-def _pass_bounds(rules: Rules, node: Floats, direction: int, family: Floats) -> None:
-    """As `tree.monotone`: the children of a split with a direction meet halfway between their values."""
-    middle = 0.0
-    for side in range(2):
-        child = family[side]
-        child[LOW], child[HIGH] = node[LOW], node[HIGH]
-        middle += (
-            bounded(child[TOTALS + 1] / child[WEIGHT] if rules.n_classes else child[TOTALS], 0.0, node) / 2
-        )
-    if direction:
-        family[int64(direction < 0), HIGH] = family[int64(direction > 0), LOW] = middle
 
 
 @jitable

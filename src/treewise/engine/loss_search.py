@@ -31,8 +31,6 @@ from treewise.engine.layout import (
 from treewise.engine.loss_sweeps import (
     CutRange,
     Ranked,
-    allowed,
-    bounded,
     centre_of,
     gain_of_means,
     is_quantile,
@@ -248,26 +246,18 @@ def _gain_of_quantiles(
     rules: Rules, subset: int, weight: float, start: int, end: int, node: Floats, ranked: Ranked
 ) -> float:
     """`weight` is that of the groups in `subset`."""
-    inside, outside, centre = 0.0, 0.0, float(node[TOTALS])
+    inside, outside = 0.0, 0.0
     short_in, short_out = rules.quantile * weight, rules.quantile * (float(node[WEIGHT]) - weight)
     for place in range(start + 1, end + 1):
         is_in, one = (subset >> int64(ranked.group[u(place)])) & 1, float(ranked.weight[u(place)])
         inside = float(ranked.offset[u(place)]) if short_in > 0 else inside
         outside = float(ranked.offset[u(place)]) if short_out > 0 else outside
         short_in, short_out = short_in - one * is_in, short_out - one * (1 - is_in)
-    inside, outside, parent = (
-        bounded(inside, centre, node),
-        bounded(outside, centre, node),
-        bounded(0.0, centre, node),
-    )
-    gain = 0.0
+    gain = float(node[COST])
     for place in range(start + 1, end + 1):
-        offset = float(ranked.offset[u(place)])
         value = inside if (subset >> int64(ranked.group[u(place)])) & 1 else outside
-        gain += float(ranked.weight[u(place)]) * (
-            pinball(rules, offset - parent) - pinball(rules, offset - value)
-        )
-    return allowed(rules, node, 0, gain, inside, outside)
+        gain -= float(ranked.weight[u(place)]) * pinball(rules, float(ranked.offset[u(place)]) - value)
+    return gain
 
 
 @inline

@@ -49,7 +49,7 @@ class LossShard(Shard):
         return entries
 
     def root(self) -> Floats:
-        nodes = np.zeros((1, node_width(self._rules) + 2))
+        nodes = np.zeros((1, node_width(self._rules)))
         loss_branching.describe_root(self._rules, self._rows, self._by_target[:-1], nodes[0])
         return nodes
 
@@ -66,7 +66,7 @@ class LossShard(Shard):
 
     def apply(self, level: Level, first_child: Ints, children: Floats, branch: Array) -> Ints:
         listed = np.empty((min(len(branch), len(level.open) * self._n_categories), 3), np.int64)
-        held = (self._rules, self._rows, self._columns, self._directions, self._by_target)
+        held = (self._rules, self._rows, self._columns, self._by_target)
         n_listed = loss_branching.branch_out(
             *held, level, self._ranked, self._space, first_child, children, branch, listed
         )

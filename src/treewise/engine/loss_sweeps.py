@@ -1,8 +1,7 @@
 """The best cut of a node's entries under Poisson deviance, a quantile's loss, or monotonic constraints.
 
-Under constraints a node has *bounds*, and it and its children predict their own value moved within them.
-A cut's gain is the fall in loss at those values. On a column with a *direction*, the two values must also
-be in that order. Values are *offsets* from the node's own, which keeps large, close targets accurate.
+On a column with a *direction*, a cut is made only if the values of its two sides are in that order.
+Values are *offsets* from the node's own, which keeps large, close targets accurate.
 
 A mean's loss follows from sums. A quantile's does not, so the node's rows are linked in order of their
 targets and taken out one by one, while a pointer follows the quantile of those that are left. For the
@@ -17,8 +16,6 @@ from treewise.engine.criteria import amount_of, squares_scale, tolerance
 from treewise.engine.layout import ABSOLUTE, POISSON, TOTALS, WEIGHT, Rows, Rules, rank_at, row_of, weight_of
 from treewise.jit import inline, int64, jitable, u
 
-# These nodes have two more fields than the usual ones.
-LOW, HIGH = -2, -1
 # As in scikit-learn, a Poisson leaf needs a count. Less than this part of the node's is rounding.
 _NO_COUNT = 1e-11
 _TINY = 1e-150
@@ -60,11 +57,6 @@ def centre_of(rules: Rules, node: Floats) -> float:
 
 
 @inline
-def bounded(offset: float, centre: float, node: Floats) -> float:
-    return min(max(offset, float(node[LOW]) - centre), float(node[HIGH]) - centre)
-
-
-@inline
 def divergence(rules: Rules, centre: float, mean: float, predicted: float) -> float:
     """What rows with this mean lose, for a unit of weight, if they are predicted something else."""
     if mean == predicted:
@@ -91,14 +83,6 @@ def _scale(rules: Rules) -> float:
     return 2.0 if rules.loss == ABSOLUTE else 1.0
 
 
-@inline
-def allowed(rules: Rules, node: Floats, direction: int, gain: float, left: float, right: float) -> float:
-    """The gain, or -inf. A split that gained nothing would only tighten the bounds."""
-    if rules.monotone and (gain <= tolerance(rules, node) or (right - left) * direction < 0):
-        return -inf
-    return gain
-
-
 @jitable
 def gain_of_means(rules: Rules, node: Floats, weight: float, amount: float, direction: int) -> float:
     """`weight` and `amount` are the left side's."""
@@ -109,11 +93,10 @@ def gain_of_means(rules: Rules, node: Floats, weight: float, amount: float, dire
         min((centre + left) * weight, (centre + right) * rest) <= _NO_COUNT * centre * total_weight
     ):
         return -inf
-    parent = bounded(total_amount / total_weight, centre, node)
-    on_left, on_right = bounded(left, centre, node), bounded(right, centre, node)
-    gain = weight * (divergence(rules, centre, left, parent) - divergence(rules, centre, left, on_left))
-    gain += rest * (divergence(rules, centre, right, parent) - divergence(rules, centre, right, on_right))
-    return allowed(rules, node, direction, gain, on_left, on_right)
+    if (right - left) * direction < 0:
+        return -inf
+    parent = total_amount / total_weight
+    return weight * divergence(rules, centre, left, parent) + rest * divergence(rules, centre, right, parent)
 
 
 @jitable
@@ -142,7 +125,7 @@ def _sweep_means(
         one = weight_of(rows, entry)
         weight += one
         amount += one * amount_of(rules, rows, entry, centre)
-        # Bounds only lower a gain, so chi-squared rules out most cuts with no logarithm.
+        # No gain exceeds chi-squared, which rules out most cuts with no logarithm.
         excess, rest = amount - weight * average, total_weight - weight
         squares, needed = excess * (excess * scale), best * (weight * rest)
         if squares < needed or entry >> rows.rank_shift == rank_at(rows, column, cut) or cut < cuts.first:
@@ -168,10 +151,9 @@ def _sweep_quantiles(
         if rank_at(rows, column, cut - 1) == rank_at(rows, column, cut):
             continue
         gain = whole - float(ranked.loss[0, u(cut)]) - float(ranked.loss[1, u(cut)])
-        if gain > best + slack:
-            direction = 0 if cut == cuts.before_gaps else cuts.direction
-            if allowed(rules, node, direction, gain, ranked.value[0, u(cut)], ranked.value[1, u(cut)]) > -inf:
-                best, best_cut = gain, cut
+        direction = 0 if cut == cuts.before_gaps else cuts.direction
+        if gain > best + slack and (ranked.value[1, u(cut)] - ranked.value[0, u(cut)]) * direction >= 0:
+            best, best_cut = gain, cut
     return best, best_cut
 
 
@@ -183,13 +165,9 @@ def _shrink_side(
     start, end, level, scale = cuts.start, cuts.end, rules.quantile, _scale(rules)
     offsets, weights, before, after = ranked.offset, ranked.weight, ranked.before, ranked.after
     losses, values = ranked.loss[side], ranked.value[side]
-    low, high = float(node[LOW] - node[TOTALS]), float(node[HIGH] - node[TOTALS])
-    weight, amount, at_low, at_high = float(node[WEIGHT]), float(node[TOTALS + 1]), 0.0, 0.0
+    weight, amount = float(node[WEIGHT]), float(node[TOTALS + 1])
     for place in range(start + 1, end + 1):
         before[u(place)], after[u(place)] = place - 1, place + 1
-    for place in range(start + 1, end + 1 if rules.monotone else start):
-        at_low += weights[u(place)] * pinball(rules, offsets[u(place)] - low)
-        at_high += weights[u(place)] * pinball(rules, offsets[u(place)] - high)
 
     # The pointer is `at`, and the rows linked before it sum to `weight_below` and `amount_below`.
     at, weight_below, amount_below, rank = start + 1, 0.0, 0.0, -1
@@ -206,10 +184,8 @@ def _shrink_side(
                 weight_below += weights[u(at)]
                 amount_below += weights[u(at)] * offsets[u(at)]
                 at = int64(after[u(at)])
-            value = float(offsets[u(at)])
-            loss = scale * (level * (amount - value * weight) + value * weight_below - amount_below)
-            losses[u(cut)] = at_low if value < low else at_high if value > high else loss
-            values[u(cut)] = min(max(value, low), high)
+            value = values[u(cut)] = float(offsets[u(at)])
+            losses[u(cut)] = scale * (level * (amount - value * weight) + value * weight_below - amount_below)
         place = int64(ranked.place[u(row_of(rows, entry))])
         one, offset = float(weights[u(place)]), float(offsets[u(place)])
         previous, following = int64(before[u(place)]), int64(after[u(place)])
@@ -221,7 +197,4 @@ def _shrink_side(
             if following > end:
                 weight_below -= weights[u(at)]
                 amount_below -= weights[u(at)] * offsets[u(at)]
-        if rules.monotone:
-            at_low -= one * pinball(rules, offset - low)
-            at_high -= one * pinball(rules, offset - high)
         cut += step

@@ -30,7 +30,6 @@ from treewise.table.frames import Frame
 from treewise.table.ranges import with_ranges
 from treewise.table.schema import Column
 from treewise.tree.model import Model
-from treewise.tree.monotone import bounds
 from treewise.tree.nodes import BLEND, Tree
 from treewise.tree.predict import visits
 
@@ -73,9 +72,8 @@ class Editor:
         return bool(_have_same_rows(new, self._model.tree, np.arange(new.n_nodes)).all())
 
     def candidates(self, node: int) -> list[BestSplit]:
-        rows = self._rows_at(node)
-        grower = Grower(replace(self._job, bounds=self._bounds(node)))
-        sample = grower.growth(rows).sample
+        grower = Grower(self._job)
+        sample = grower.growth(self._rows_at(node)).sample
         return best_splits(replace(grower.growth(self._job.data), sample=sample), len(self._schema.columns))[
             0
         ]
@@ -119,9 +117,7 @@ class Editor:
         for done, tip in enumerate(tips):
             more_leaves = max(round(spare * tree.weight[tip] / (tree.weight[tips[done:]].sum() or 1)), 0)
             rows, limits = self._rows_at(tip), self._limits_below(tip, more_leaves)
-            job = replace(
-                self._job, data=rows, bounds=self._bounds(tip), settings=replace(settings, **limits)
-            )
+            job = replace(self._job, data=rows, settings=replace(settings, **limits))
             grown = LEARNERS[settings.algorithm](job).model.tree
             vars(nodes[tip]).update(vars(Draft.of(grown).root))
             spare -= grown.n_leaves - 1
@@ -145,10 +141,6 @@ class Editor:
             raise TreewiseError(f"None of these rows reaches node {node}.")
         weights = shares if data.weights is None else shares * data.weights
         return replace(data, weights=None if (weights[reached] == 1).all() else weights).take(reached)
-
-    def _bounds(self, node: int) -> tuple[float, float]:
-        low, high = bounds(self.tree, self.tree.own_value)
-        return float(low[node]), float(high[node])
 
     def _feature(self, node: int, column: str | int | None) -> int:
         if column is None and self.tree.is_leaf(node):

@@ -68,6 +68,7 @@ def learn(job: Job) -> Outcome:
         if tree.n_nodes > 1:
             prunings.append(step(tree))
             tree = prunings[-1].after
+    tree = replace(tree, schema=data.source.schema) if job.is_monotone else tree
     curve = next((pruning.curve for pruning in prunings if pruning.curve), None)
     return Outcome(Model(tree, {}, curve), replace(growth, allowance=grown.allowance), grown, prunings)
 
@@ -98,7 +99,11 @@ class Grower:
                 progress(min(depth / (likely_depth + 1), 1))
 
         grown = grow(growth.source, growth.target, growth.sample, growth.rules, report)
-        return replace(grown, tree=self._job.finish(grown.tree))
+        tree = self._job.finish(grown.tree)
+        if growth.rules.monotone:  # pruning weighs each node by itself, so leaves are pooled only afterwards
+            free = tuple(replace(column, direction=0) for column in tree.schema.columns)
+            tree = replace(tree, schema=replace(tree.schema, columns=free))
+        return replace(grown, tree=tree)
 
     def cross_validated(self, tree: Tree, folds: list[Fold], progress: Progress | None) -> Pruning:
         def grow_fold(train: Dataset, test: Dataset, progress: Progress) -> crossval.FoldTree:
@@ -121,8 +126,6 @@ class Grower:
             n_classes=n_classes + (n_classes == 1),
             **loss_rules(job.loss),
             monotone=job.is_monotone,
-            low=job.bounds[0],
-            high=job.bounds[1],
             gain_ratio=gain_ratio,
             multiway=multiway,
             fractional=settings.missing == "fractional",

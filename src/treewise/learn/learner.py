@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import inf
 
 from treewise.arrays import Floats
 from treewise.engine.assemble import Grown, route_gaps_to_fills
@@ -31,7 +30,6 @@ class Job:
     # For `train` to put in the finished tree. A learner needs neither.
     class_weights: Floats | None = None
     positive: int | None = None
-    bounds: tuple[float, float] = (-inf, inf)  # on every value, where the tree is part of a monotone one
 
     @property
     def loss(self) -> Loss:

@@ -1,6 +1,6 @@
 """What a model knows about its columns and its target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Literal
@@ -38,7 +38,8 @@ class Column:
     # Whether `categories` are in an order of their own, such as low, medium, high, and not sorted.
     ordered: bool = False
     # 1 if the prediction may only rise with this column, and -1 if it may only fall: see tree/monotone.py.
-    direction: int = 0
+    # It says nothing of how values are encoded, so equality ignores it.
+    direction: int = field(default=0, compare=False)
     # For a calendar part: the name of the date column that it is computed from, and which part it is.
     derived: tuple[str, CalendarPart] | None = None
     # What training saw, to check later files against: the least and greatest encoded value, and the

@@ -213,7 +213,7 @@ class Tree:
         """What each node predicts: (nodes, classes) probabilities, or (nodes, 1) numbers."""
         if self.stored_value is not None:
             return self.stored_value
-        return _read_only(self._true_shares(held_monotone(self, self.loss.value(self))))
+        return _read_only(held_monotone(self, self._true_shares(self.loss.value(self))))
 
     @cached_property
     def own_value(self) -> Floats:
@@ -256,6 +256,16 @@ class Tree:
     def children(self, node: int) -> range:
         first = int(self.first_child[node])
         return range(first, first + int(self.n_children[node]))
+
+    def branches_of(self, node: int, encoded: Array) -> Ints:
+        """The branch that each value takes at a split. None may be a gap."""
+        if self.split[node] != Split.SUBSET:
+            by_kind = {Split.THRESHOLD: encoded > self.threshold[node], Split.MULTIWAY: encoded}
+            return by_kind.get(self.split[node], np.zeros(len(encoded))).astype(int)
+        listed = slice(self.first_listed[node], self.first_listed[node] + self.n_listed[node])
+        branches = np.full(len(self.schema.columns[self.feature[node]].categories), self.missing_branch[node])
+        branches[self.listed_code[listed]] = self.listed_branch[listed]
+        return branches.take(encoded.astype(int))
 
     def path_to(self, node: int) -> list[int]:
         """The nodes from the root down to `node`."""
@@ -346,7 +356,10 @@ class Tree:
             weight=self.weight[nodes],
             totals=self.totals[nodes],
             impurity=self.impurity[nodes],
-            stored_value=None if self.stored_value is None else self.stored_value[nodes],
+            # What keeps a leaf monotone depends on the other leaves.
+            stored_value=None
+            if self.stored_value is None or self.direction.any()
+            else self.stored_value[nodes],
             stored_gaps=None if self.stored_gaps is None else self.stored_gaps[nodes] & ~as_leaf,
             stored_by_hand=None if self.stored_by_hand is None else self.stored_by_hand[nodes] & ~as_leaf,
         )

@@ -26,7 +26,6 @@ from treewise.table.encode import Features
 from treewise.table.schema import Column, Schema
 from treewise.tree import wording
 from treewise.tree.conditions import branch_conditions
-from treewise.tree.monotone import bounds
 from treewise.tree.nodes import Split, Tree
 from treewise.tree.predict import features_for, visits
 from treewise.words import amount, percent, plural
@@ -65,7 +64,7 @@ def split_details(
     splits = sorted(
         (node for node in nodes.numbers if not tree.is_leaf(node)), key=lambda node: -tree.rows[node]
     )
-    details, cells, (low, high) = {}, 0, bounds(tree, tree.loss.own_value(tree))
+    details, cells = {}, 0
     for node in splits[:_MOST_SPLITS]:
         positions, shares = routed.at(node)
         if cells > _CELLS_SEARCHED:
@@ -81,9 +80,7 @@ def split_details(
                 _rivals(
                     tree,
                     node,
-                    Growth(
-                        offered, data.target, sample, _rules(tree, data, float(low[node]), float(high[node]))
-                    ),
+                    Growth(offered, data.target, sample, _rules(tree, data)),
                 )
             )
     some = f", for the {len(details):,} largest splits only" if len(details) < len(splits) else ""
@@ -186,7 +183,7 @@ def _as_steered(features: Features, tree: Tree) -> Features:
     return conform(features, replace(schema, columns=(*columns, *parts)))
 
 
-def _rules(tree: Tree, data: Dataset, low: float, high: float) -> Rules:
+def _rules(tree: Tree, data: Dataset) -> Rules:
     return Rules(
         n_classes=len(data.target.classes) + (len(data.target.classes) == 1),
         **loss_rules(tree.loss),
@@ -195,8 +192,6 @@ def _rules(tree: Tree, data: Dataset, low: float, high: float) -> Rules:
         placement=SHORT,
         monotone=data.target.classes == tree.classes
         and any(column.direction for column in tree.schema.columns),
-        low=low,
-        high=high,
     )
 
 
