@@ -17,7 +17,7 @@ def unit_sums(values: Floats, units: Ints | None) -> Array:
     return values if units is None else np.bincount(units, values)[np.bincount(units) > 0].astype(float)
 
 
-def wilson(share: Any, n: Any, z: float = Z) -> tuple[Any, Any]:
+def wilson(share: Any, n: Any, z: Any = Z) -> tuple[Any, Any]:
     """Wilson's interval, which stays within 0..1 and has width even when a share is 0 or 1."""
     centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
     reach = z * np.sqrt(np.maximum(share * (1 - share), 0) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)

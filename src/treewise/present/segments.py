@@ -225,7 +225,8 @@ class SegmentTable:
         yield [heading("Segments"), Span(f" of {rows}")]
         yield from (remark(self.subject(labels)), "")
         yield self.table(labels)
-        yield from ("", *self.verdicts(), "", heading("Rules"))
+        yield from ("", *self.verdicts(), "")
+        yield heading("Rules")
         premises = [rule.premise(MAX_LISTED, brief=True) for rule in self.shown]
         width = max(len(str(rule.leaf)) for rule in self.shown)
         for rule, premise in zip(self.shown, premises, strict=True):

@@ -23,6 +23,7 @@ RECIPES = [
         "classification",
         {"algorithm": "cart", "missing": "median", "class_weight": "balanced", "shrinkage": 5},
     ),
+    ("classification", {"algorithm": "c45", "class_weight": {AWKWARD[0]: 5}}),
     ("regression", {"algorithm": "cart", "max_depth": 6}),
     ("regression", {"algorithm": "cart", "missing": "fractional", "shrinkage": 3, "max_depth": 5}),
 ]

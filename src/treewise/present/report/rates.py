@@ -1,6 +1,7 @@
 """The report's sections on rates: how well the tree ranks, and each segment on the held-out rows."""
 
 from treewise.assess.segments import Placed
+from treewise.export.text import tree_notes
 from treewise.learn.dataset import Dataset
 from treewise.present.diagram.labels import Labels
 from treewise.present.document import Block, Image, Paragraph, Section, remark
@@ -10,6 +11,7 @@ from treewise.present.scorecard import Evaluation, cutoff_table, positive_title
 from treewise.present.segments import SegmentTable
 from treewise.tree.model import Model
 from treewise.tree.predict import features_for
+from treewise.tree.wording import FALLBACK_NOTE
 
 
 def ranking_section(evaluation: Evaluation) -> Section | None:
@@ -44,4 +46,7 @@ def segments_section(model: Model, labels: Labels, held_out: Dataset | None, row
     found = SegmentTable.of(model, placed, actual, data.weights, data.groups)
     lead = remark(f"Each leaf on {rows}, beside its training figures. {found.subject(labels)}")
     table = found.table(labels, for_page=True)
-    return Section("Segments", [lead, table, Paragraph(" ".join(found.verdicts()))], anchor="segments")
+    notes = [remark(FALLBACK_NOTE)] * (FALLBACK_NOTE in tree_notes(tree))
+    return Section(
+        "Segments", [lead, table, *notes, Paragraph(" ".join(found.verdicts()))], anchor="segments"
+    )
