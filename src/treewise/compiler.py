@@ -8,13 +8,15 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import numba
-from numba.core import caching, codegen, compiler, serialize
+from llvmlite import binding, ir
+from numba.core import caching, cgutils, codegen, compiler, serialize
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import overload, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 # Kernels allocate nothing, so they need none of Numba's reference counting, which threads fight over.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -30,8 +32,12 @@ class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr":
                 function.linkage = "internal"  # which lets LLVM drop the arguments that a helper never reads
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        # Most loops here are short. Unrolled, they take longer to compile and to run.
+        tuning = binding.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.slp_vectorization = True, False
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+        builder = binding.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -69,19 +75,26 @@ def register(helper: Callable[..., Any], inlined: bool) -> None:
     register_jitable(forceinline=inlined, **_HELPER_OPTIONS)(helper)
 
 
-def replace_primitives(u: Any, int64: Any, lowest_bit: Any) -> None:
+def replace_primitives(u: Any, int64: Any, lowest_bit: Any, prefetch: Any) -> None:
     """Give the compiled forms of `jit`'s functions of these names."""
-    for function, compiled in (
-        (u, lambda number: numba.uint64(number)),
-        (int64, lambda number: numba.int64(number)),
-        (lowest_bit, lambda number: trailing_zeros(number)),
-    ):
-        options = {"forceinline": True, **_HELPER_OPTIONS}
-        overload(function, jit_options=options)(_giving(compiled))
+    compiled_as = partial(overload, jit_options={"forceinline": True, **_HELPER_OPTIONS})
+    compiled_as(u)(lambda number: lambda number: numba.uint64(number))
+    compiled_as(int64)(lambda number: lambda number: numba.int64(number))
+    compiled_as(lowest_bit)(lambda number: lambda number: numba.int64(trailing_zeros(number)))
+    compiled_as(prefetch)(lambda array, index: lambda array, index: _prefetch(array, index))
 
 
-def _giving(compiled: Any) -> Any:
-    return lambda number: compiled
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cell = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        # For reading, into every level of the cache, as data.
+        given = [builder.bitcast(cell, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), generate
 
 
 def dispatcher(function: Callable[..., Any], announce: Callable[[bool], None]) -> Any:

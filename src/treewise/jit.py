@@ -62,7 +62,11 @@ def int64(number: Any) -> int:
 
 def lowest_bit(number: int) -> int:
     """The position of the lowest bit that is set: 2 for 0b1100."""
-    return (number & -number).bit_length() - 1
+    return (int(number) & -int(number)).bit_length() - 1
+
+
+def prefetch(array: Any, index: int) -> None:
+    """Hint that a cell is needed soon. `index` counts cells in memory order, and may be out of range."""
 
 
 class Budget:
@@ -193,7 +197,7 @@ def _digest(folder: Path) -> str:
 def _compiler() -> ModuleType:
     from treewise import compiler
 
-    compiler.replace_primitives(u, int64, lowest_bit)
+    compiler.replace_primitives(u, int64, lowest_bit, prefetch)
     return compiler
 
 

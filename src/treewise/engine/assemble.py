@@ -44,21 +44,30 @@ def assemble(
     levels: list[Floats],
     listings: list[Ints],
 ) -> Grown:
-    nodes = np.concatenate([level[:, : layout.TOTALS] for level in levels])
+    # Each field is read in turn, so it is kept in one piece.
+    nodes = np.empty((sum(map(len, levels)), layout.TOTALS), order="F")
+    np.concatenate([level[:, : layout.TOTALS] for level in levels], out=nodes)
     width = max(len(target.classes), 1)
     totals = np.concatenate([level[:, layout.TOTALS : layout.TOTALS + width] for level in levels])
     levels.clear()
     schema, n_nodes = source.schema, len(nodes)
     n_children = nodes[:, layout.N_CHILDREN].astype(np.int32)
-    inner = np.flatnonzero(n_children)
+    inner = np.flatnonzero(n_children > 0)
     first_child = np.cumsum(n_children[inner]) - n_children[inner] + 1
     tested = nodes[inner, layout.FEATURE].astype(np.int32)
 
     feature, missing_branch = np.full(n_nodes, -1, np.int32), np.zeros(n_nodes, np.int32)
     feature[inner] = tested
     missing_branch[inner] = (
-        BLEND if rules.fractional else np.flatnonzero(nodes[:, layout.GAP_SHARE]) - first_child
+        BLEND if rules.fractional else np.flatnonzero(nodes[:, layout.GAP_SHARE] > 0) - first_child
     )
+
+    gaps_met = None
+    if not rules.needs_loss_search and any(column.gap_share != 0 for column in schema.columns):
+        # Filling leaves no gap to meet, so each split on a filled column counts as having met some.
+        filled = np.array([column.gap_share != 0 and column.fill is not None for column in schema.columns])
+        gaps_met = np.zeros(n_nodes, bool)
+        gaps_met[inner] = (nodes[first_child, layout.GAPS_MET] > 0) | filled[tested]
 
     split, threshold = np.zeros(n_nodes, np.int8), np.zeros(n_nodes)
     split[inner] = Split.MULTIWAY if rules.multiway else Split.SUBSET
@@ -88,6 +97,7 @@ def assemble(
         weight=weight,
         totals=totals,
         impurity=nodes[:, layout.COST] / np.where(weight > 0, weight, 1),
+        stored_gaps=gaps_met,
         stored_by_hand=asked_first if asked_first.any() else None,
     )
     tree = tree.with_cuts_listed() if schema.most_categories else tree
@@ -115,7 +125,7 @@ def thresholds_between(
 ) -> tuple[Floats, Bools]:
     """The threshold between each pair of rows in `edges`, and whether the pair is a number and a gap."""
     edges = edges if sample.rows is None else sample.rows[edges]
-    order = np.argsort(tested, kind="stable")
+    order = np.argsort(tested.astype(np.min_scalar_type(tested.max(initial=0))), kind="stable")
     counts = np.bincount(tested).tolist()
     ends = np.cumsum(counts, dtype=int).tolist()
     splits_of = {

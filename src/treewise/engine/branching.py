@@ -1,19 +1,17 @@
 """Apply the chosen splits: give each row its branch, and describe the children."""
 
-from math import inf
-
 from treewise.arrays import Array, Floats, Ints
-from treewise.engine.categories import best_grouping
-from treewise.engine.criteria import ROUNDING, add_entries, purity, sum_terms
-from treewise.engine.groups import Groups
+from treewise.engine.criteria import ROUNDING, add_entries, purity, sum_terms, term
 from treewise.engine.layout import (
-    CATEGORIES,
     COST,
     COUNT,
+    COUNTED,
     EDGE,
     FEATURE,
     GAP_SHARE,
+    GAPS_MET,
     KNOWN,
+    MOST_GAIN,
     N_CHILDREN,
     NUMBERS,
     ROWS,
@@ -37,95 +35,72 @@ from treewise.jit import inline, int64, jitable, u
 
 @budget.kernel
 def describe_root(rules: Rules, rows: Rows, column: Ints, root: Floats) -> None:
-    _tally(rules, rows, column, int64(0), len(column), 1.0, root)
+    add_to_node(rules, rows, column, int64(0), len(column), 1.0, root)
     _finish(rules, rows, root)
 
 
 @budget.kernel
-def branch_numbers(
+def branch_sorted(
     rules: Rules,
     rows: Rows,
     columns: Columns,
     level: Level,
+    subsets: Array,
     first_child: Ints,
     children: Floats,
     branch: Array,
-) -> None:
-    """Apply the splits on this shard's number columns. `children` and `branch` start as zeros."""
-    for position in range(len(level.open)):
-        node = level.nodes[u(level.open[u(position)])]
-        slot = _own_slot(columns, node, NUMBERS)
-        if slot < 0:
-            continue
-        column, (start, end) = columns.entries[u(slot)], span_of(level, position)
-        family = children[first_child[u(position)] : first_child[u(position + 1)]]
-        detail, known_end = int64(node[SPLIT_DETAIL]), first_gap(rows, column, start, end)
-        cut = start + (detail >> 1)
-        for side in range(2):
-            low, high = (cut, known_end) if side else (start, cut)
-            _send(rules, rows, column, low, high, side, family, branch)
-            row = row_of(rows, int64(column[u(cut - 1 + side)]))
-            family[side, EDGE] = rows.origin[u(row)] if len(rows.origin) else row
-        _send_gaps(rules, rows, column, known_end, end, 1 - (detail & 1), family, branch)
-
-
-@budget.kernel
-def branch_categories(
-    rules: Rules,
-    rows: Rows,
-    columns: Columns,
-    level: Level,
-    first_child: Ints,
-    children: Floats,
-    branch: Array,
-    groups: Groups,
     listed: Ints,
 ) -> int:
-    """The same for category columns. List (node, code, branch) for the subsets; return how many."""
+    """Apply the splits on this shard's sorted columns. `children` and `branch` start as zeros.
+
+    List (node, code, branch) for the subsets, and return how many.
+    """
     n_listed = 0
     for position in range(len(level.open)):
         node = level.nodes[u(level.open[u(position)])]
-        slot = _own_slot(columns, node, CATEGORIES)
-        if slot < 0:
+        own = int64(node[FEATURE]) - columns.first
+        if not (node[N_CHILDREN] and 0 <= own < len(columns.kind) and columns.kind[u(own)] != COUNTED):
             continue
-        column, (start, end) = columns.entries[u(slot)], span_of(level, position)
+        column, (start, end) = columns.entries[u(columns.slot[u(own)])], span_of(level, position)
         family = children[first_child[u(position)] : first_child[u(position + 1)]]
-        if not rules.multiway:
-            # Searching the winner again costs less than keeping every column's subset.
-            best_grouping(rules, rows, column, start, end, node, -inf, groups)
-        known_end, group = first_gap(rows, column, start, end), 0
-        while start < known_end:
-            code = rank_at(rows, column, start)
-            stop = first_at_rank(rows, column, start + 1, known_end, code + 1)
-            side = code if rules.multiway else int64(groups.side[u(group)] != groups.side[0])
-            _send(rules, rows, column, start, stop, side, family, branch)
-            if not rules.multiway:
-                listed[n_listed, 0], listed[n_listed, 1], listed[n_listed, 2] = (
-                    level.open[u(position)],
-                    code,
-                    side,
-                )
-                n_listed += 1
-            start, group = stop, group + 1
-        side = len(family) - 1 if rules.multiway else int64(groups.side[u(group)] != groups.side[0])
-        _send_gaps(rules, rows, column, known_end, end, side, family, branch)
+        detail, known_end = int64(node[SPLIT_DETAIL]), first_gap(rows, column, start, end)
+        if columns.kind[u(own)] == NUMBERS:
+            cut, gap_side = start + (detail >> 1), 1 - (detail & 1)
+            for side in range(2):
+                low, high = (cut, known_end) if side else (start, cut)
+                _send(rules, rows, column, low, high, side, family, branch)
+                row = row_of(rows, int64(column[u(cut - 1 + side)]))
+                family[side, EDGE] = rows.origin[u(row)] if len(rows.origin) else row
+        else:
+            subset, group = subsets[u(columns.subset_row[u(own)]), start:], 0
+            while start < known_end:
+                code = rank_at(rows, column, start)
+                stop = first_at_rank(rows, column, start + 1, known_end, code + 1)
+                side = code if rules.multiway else int64(subset[u(group)]) & 1
+                _send(rules, rows, column, start, stop, side, family, branch)
+                if not rules.multiway:
+                    n_listed = list_subset(listed, n_listed, level.open[u(position)], code, side)
+                start, group = stop, group + 1
+            gap_side = len(family) - 1 if rules.multiway else int64(subset[u(group)]) & 1
+        if not rules.fractional:
+            _send(rules, rows, column, known_end, end, gap_side, family, branch)
+        elif known_end < end:
+            _share_gaps(rules, rows, column, known_end, end, family, branch)
+        finish_family(rules, rows, family, gap_side if known_end < end else -1)
     return n_listed
 
 
 @inline
-def _own_slot(columns: Columns, node: Floats, kind: int) -> int:
-    """Where this shard keeps the column that a node splits on, if it has it and it is of this kind."""
-    position = int64(node[FEATURE]) - columns.first
-    if node[N_CHILDREN] and 0 <= position < len(columns.kind) and columns.kind[u(position)] == kind:
-        return int64(columns.slot[u(position)])
-    return -1
+def list_subset(listed: Ints, n_listed: int, node: int, code: int, side: int) -> int:
+    listed[u(n_listed), 0], listed[u(n_listed), 1], listed[u(n_listed), 2] = node, code, side
+    return n_listed + 1
 
 
 @inline
 def _send(
     rules: Rules, rows: Rows, column: Ints, start: int, end: int, side: int, family: Floats, branch: Array
 ) -> None:
-    _tally(rules, rows, column, start, end, 1.0, family[u(side)])
+    add_to_node(rules, rows, column, start, end, 1.0, family[u(side)])
     family[u(side), KNOWN] += end - start
     _mark(rows, column, start, end if side else start, side, branch)
 
@@ -137,31 +112,44 @@ def _mark(rows: Rows, column: Ints, start: int, end: int, side: int, branch: Arr
 
 
 @inline
-def _send_gaps(
-    rules: Rules, rows: Rows, column: Ints, start: int, end: int, side: int, family: Floats, branch: Array
+def _share_gaps(
+    rules: Rules, rows: Rows, column: Ints, start: int, end: int, family: Floats, branch: Array
 ) -> None:
-    """Send a node's gaps to `side`, or share them out, and complete its children."""
-    if rules.fractional:
-        known = 0.0
-        for child in range(len(family)):
-            known += family[u(child), WEIGHT]
-        for child in range(len(family)):
-            share = family[u(child), GAP_SHARE] = family[u(child), WEIGHT] / known
-            _tally(rules, rows, column, start, end if share else start, share, family[u(child)])
-        _mark(rows, column, start, end, rows.gap_branch, branch)
-    else:
-        if start == end:
-            side = 0
-            for child in range(len(family)):
-                side = child if family[u(child), WEIGHT] > family[u(side), WEIGHT] * (1 + ROUNDING) else side
-        _send(rules, rows, column, start, end, side, family, branch)
+    _set_shares(family)
+    for child in range(len(family)):
+        share = float(family[u(child), GAP_SHARE])
+        add_to_node(rules, rows, column, start, end if share else start, share, family[u(child)])
+    _mark(rows, column, start, end, rows.gap_branch, branch)
+
+
+@inline
+def _set_shares(family: Floats) -> None:
+    known = 0.0
+    for child in range(len(family)):
+        known += family[u(child), WEIGHT]
+    for child in range(len(family)):
+        family[u(child), GAP_SHARE] = family[u(child), WEIGHT] / known
+
+
+@inline
+def finish_family(rules: Rules, rows: Rows, family: Floats, gap_side: int) -> None:
+    """Complete a node's children, which have all their entries. `gap_side` is -1 if there were no gaps."""
+    family[0, GAPS_MET] = gap_side >= 0
+    if not rules.fractional:
+        side = max(gap_side, 0)
+        for child in range(len(family) if gap_side < 0 else 0):
+            side = child if family[u(child), WEIGHT] > family[u(side), WEIGHT] * (1 + ROUNDING) else side
         family[u(side), GAP_SHARE] = 1.0
+    elif gap_side < 0:
+        _set_shares(family)
     for child in range(len(family)):
         _finish(rules, rows, family[u(child)])
 
 
 @jitable
-def _tally(rules: Rules, rows: Rows, column: Ints, start: int, end: int, scale: float, node: Floats) -> None:
+def add_to_node(
+    rules: Rules, rows: Rows, column: Ints, start: int, end: int, scale: float, node: Floats
+) -> None:
     if start == end:
         return
     if not rules.n_classes and not node[COUNT]:
@@ -192,3 +180,23 @@ def _finish(rules: Rules, rows: Rows, node: Floats) -> None:
         node[COST] = max(node[COST] - residuals * (residuals / weight), 0.0)
         node[TOTALS] = pivot + residuals / weight
         node[TOTALS + 1] = residuals - weight * (node[TOTALS] - pivot)
+    node[MOST_GAIN] = _most_gain(rules, rows, node)
+
+
+@inline
+def _most_gain(rules: Rules, rows: Rows, node: Floats) -> float:
+    """No split of the node gains more. Two branches cannot separate three classes, so it may be below COST.
+
+    The best that they can do is to set the largest class apart: always under Gini, and under entropy
+    where that class has half of the weight.
+    """
+    weight, largest = float(node[WEIGHT]), 0.0
+    if rules.n_classes <= 2 or rules.multiway or rules.fractional or len(rows.weight):
+        return float(node[COST])
+    for slot in range(rules.n_classes):
+        largest = max(largest, node[u(TOTALS + slot)])
+    if rules.entropy and 2 * largest < weight:
+        return weight
+    own = term(rules, rows, largest)
+    apart = purity(rules, rows, own, largest) + purity(rules, rows, node[TERMS] - own, weight - largest)
+    return apart - purity(rules, rows, node[TERMS], weight)

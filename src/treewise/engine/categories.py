@@ -13,31 +13,26 @@ from treewise.engine.criteria import (
     pair_gain,
     pair_purity,
     purity,
-    sum_terms,
     term,
     tolerance,
     xlogx,
 )
-from treewise.engine.groups import Groups, collect
+from treewise.engine.findings import NOTHING, Finding
+from treewise.engine.groups import MOST_EXHAUSTIVE, Groups
 from treewise.engine.layout import (
     AMOUNT,
     COST,
-    TERMS,
-    TOTALS,
     WEIGHT,
     Rows,
     Rules,
-    first_gap,
-    rank_at,
 )
 from treewise.engine.ordering import order_by
-from treewise.engine.thresholds import MARGIN
-from treewise.jit import inline, int64, jitable, u
+from treewise.engine.subsets import EXACT_WEIGHT, best_gini_subset
+from treewise.jit import inline, int64, jitable, lowest_bit, u
 
-# Every subset is tried for this many groups, and for up to _MOST_EXHAUSTIVE in a node that has a row
+# Every subset is tried for this many groups, and for up to MOST_EXHAUSTIVE in a node that has a row
 # for every few subsets, so that the search stays in proportion to the rows.
 _ALWAYS_EXHAUSTIVE = 8
-_MOST_EXHAUSTIVE = 12
 _MOST_ORDERS = 8
 _POWER_STEPS = 6
 _LOCAL_SEARCH_PASSES = 4
@@ -52,34 +47,34 @@ class Sides(NamedTuple):
     right: float  # the right's terms
 
 
-@jitable
+@inline
 def best_grouping(
-    rules: Rules, rows: Rows, column: Ints, start: int, end: int, node: Floats, to_beat: float, groups: Groups
-) -> tuple[float, float, float, float]:
-    """A finding: merit, gain, split information and detail. The column must vary at the node.
-
-    A subset is left in `groups.side`.
-    """
-    none = (-inf, 0.0, 0.0, 0.0)
-    known_end = first_gap(rows, column, start, end) if rules.fractional else end
-    if rank_at(rows, column, start) == rank_at(rows, column, known_end - 1):
-        return none
-    n_groups = collect(rules, rows, column, start, known_end, node[TOTALS], groups)
+    rules: Rules,
+    rows: Rows,
+    groups: Groups,
+    n_groups: int,
+    has_gaps: bool,
+    node: Floats,
+    terms: float,
+    least_merit: float,
+    subset: Ints,
+) -> Finding:
+    """There must be two groups or more, and `terms` is their `sum_terms`. For `subset`, see `Findings`."""
     total, slack = groups.total, tolerance(rules, node)
-    terms = float(node[TERMS]) if known_end == end else sum_terms(rules, rows, total)
     parent = purity(rules, rows, terms, total[0])
-    penalty = rules.level_penalty * (n_groups - 2) * bit_price(rules, node)
-    gain = _separate_gain(rules, rows, groups, n_groups, parent)
+    penalty = rules.level_penalty * (n_groups - 2) * bit_price(rules, node) if rules.level_penalty else 0.0
+    gain, floor = _separate_gain(rules, rows, groups, n_groups, parent), least_merit + penalty
     # No two subsets gain more than a branch for every group does.
-    if gain - penalty < to_beat - MARGIN * slack:
-        return none
-    if rules.multiway:
-        if not _enough_in_each(rules, groups, n_groups):
-            return none
-    else:
-        gain = _best_subset(rules, rows, groups, n_groups, terms, parent, slack)
+    if gain < floor or (rules.multiway and not _enough_in_each(rules, groups, n_groups)):
+        return NOTHING
+    if not rules.multiway:
+        gain = _best_subset(rules, rows, groups, n_groups, terms, parent, floor, slack)
+        if gain <= floor:
+            return NOTHING
+        for group in range(n_groups):
+            subset[u(group)] = 2 * groups.rank[u(group)] + (groups.side[u(group)] != groups.side[0])
     split_info = 0.0
-    if rules.every_column and gain > -inf:
+    if rules.every_column:
         split_info = xlogx(rows, node[WEIGHT]) - xlogx(rows, node[WEIGHT] - total[0])
         on_left = 0.0
         for group in range(n_groups):
@@ -89,8 +84,8 @@ def best_grouping(
                 on_left += groups.weight[group] * groups.side[group]
         if not rules.multiway:
             split_info -= xlogx(rows, on_left) + xlogx(rows, total[0] - on_left)
-    own_branch = rank_at(rows, column, known_end - 1) == rows.gap_rank
-    return min(gain, float(node[COST])) - penalty, gain, split_info, 1.0 if own_branch else 0.0
+    detail = float(int64(has_gaps) if rules.multiway else n_groups)
+    return min(gain, float(node[COST])) - penalty, gain, split_info, detail
 
 
 @inline
@@ -123,11 +118,21 @@ def _enough_in_each(rules: Rules, groups: Groups, n_groups: int) -> bool:
     return heavy >= 2
 
 
-@inline
+@jitable
 def _best_subset(
-    rules: Rules, rows: Rows, groups: Groups, n_groups: int, terms: float, parent: float, slack: float
+    rules: Rules,
+    rows: Rows,
+    groups: Groups,
+    n_groups: int,
+    terms: float,
+    parent: float,
+    floor: float,
+    slack: float,
 ) -> float:
-    """The best gain found, or -inf. It is the best possible for two classes, regression, or few groups."""
+    """The best gain found, with its subset in `groups.side`; or -inf, where it could not be above `floor`.
+
+    It is the best possible for two classes, regression, or few groups.
+    """
     heaviest, n_present = 1, 0
     for slot in range(1, len(groups.total)):
         n_present += int64(groups.total[u(slot)] > 0)
@@ -137,9 +142,15 @@ def _best_subset(
     ordered = is_pair(rules) or n_present <= 2
     limited = rules.min_leaf > 1 or rules.min_cases > 0 or rules.min_weight > 0
     few = n_groups <= _ALWAYS_EXHAUSTIVE or (
-        n_groups <= _MOST_EXHAUSTIVE and (ordered or 2**n_groups <= 8 * groups.total[0])
+        n_groups <= MOST_EXHAUSTIVE and (ordered or 2**n_groups <= 8 * groups.total[0])
     )
-    if few and (limited or not ordered):
+    is_whole = not (rules.entropy or len(rows.weight)) and groups.total[0] < EXACT_WEIGHT
+    if is_whole and not ordered and n_groups <= MOST_EXHAUSTIVE:
+        best, subset = best_gini_subset(groups, n_groups, terms, parent, floor, slack)
+        if not subset or (few and not limited):
+            _choose(groups, n_groups, subset)
+            return best if subset else -inf
+    if n_groups == 2 or (few and (limited or not ordered)):
         return _try_every_subset(rules, rows, groups, n_groups, terms, parent, slack)
     # Otherwise try a few orders: along the groups' first principal component, then by single classes,
     # more of them in a node with more rows.
@@ -187,13 +198,14 @@ def _project(groups: Groups, n_groups: int, steps: int) -> None:
 
 
 @inline
-def _all_right(groups: Groups, terms: float) -> Sides:
-    fill(groups.left, 0.0)
+def all_right(rules: Rules, groups: Groups, terms: float) -> Sides:
+    if not is_pair(rules):
+        fill(groups.left, 0.0)
     return Sides(0, 0.0, 0.0, terms)
 
 
 @inline
-def _move(rules: Rules, rows: Rows, groups: Groups, sides: Sides, group: int, sign: int) -> Sides:
+def move_group(rules: Rules, rows: Rows, groups: Groups, sides: Sides, group: int, sign: int) -> Sides:
     """Move a group to the left (sign 1) or back (sign -1)."""
     left, right = sides.left, sides.right
     if is_pair(rules):
@@ -220,6 +232,13 @@ def _gain(
         or min(sides.weight, weight - sides.weight) < least
     ):
         return -inf
+    return gain_of(rules, rows, groups, sides, parent, floor)
+
+
+@inline
+def gain_of(rules: Rules, rows: Rows, groups: Groups, sides: Sides, parent: float, floor: float) -> float:
+    """A result below `floor` may be only an upper bound."""
+    weight = float(groups.total[0])
     if is_pair(rules):
         return pair_gain(rules, rows, sides.weight, sides.left, weight, groups.total[AMOUNT], parent, floor)
     return (
@@ -234,19 +253,22 @@ def _try_every_subset(
     rules: Rules, rows: Rows, groups: Groups, n_groups: int, terms: float, parent: float, slack: float
 ) -> float:
     """Try every subset, in Gray-code order so that each differs from the last by one group."""
-    sides, subset, best, best_subset = _all_right(groups, terms), 0, -inf, 0
+    sides, subset, best, best_subset = all_right(rules, groups, terms), 0, -inf, 0
     for step in range(1, 1 << (n_groups - 1)):
-        group = 0
-        while not (step >> group) & 1:
-            group += 1
+        group = lowest_bit(step)
         subset ^= 1 << group
-        sides = _move(rules, rows, groups, sides, group, 2 * ((subset >> group) & 1) - 1)
+        sides = move_group(rules, rows, groups, sides, group, 2 * ((subset >> group) & 1) - 1)
         gain = _gain(rules, rows, groups, n_groups, sides, parent, best)
         if gain > best + slack:
             best, best_subset = gain, subset
-    for group in range(n_groups):
-        groups.side[u(group)] = (best_subset >> group) & 1
+    _choose(groups, n_groups, best_subset)
     return best
+
+
+@inline
+def _choose(groups: Groups, n_groups: int, subset: int) -> None:
+    for group in range(n_groups):
+        groups.side[u(group)] = (subset >> group) & 1
 
 
 @inline
@@ -255,9 +277,9 @@ def _best_prefix(
 ) -> float:
     """Try each prefix of the groups in order of their keys, and make the best the trial."""
     order_by(groups.key[:n_groups], groups.order, groups.trial)
-    sides, best, best_size = _all_right(groups, terms), -inf, 0
+    sides, best, best_size = all_right(rules, groups, terms), -inf, 0
     for size in range(1, n_groups):
-        sides = _move(rules, rows, groups, sides, int64(groups.order[u(size - 1)]), 1)
+        sides = move_group(rules, rows, groups, sides, int64(groups.order[u(size - 1)]), 1)
         gain = _gain(rules, rows, groups, n_groups, sides, parent, best)
         if gain > best + slack:
             best, best_size = gain, size
@@ -278,21 +300,21 @@ def _local_search(
     slack: float,
 ) -> float:
     """Improve the trial by moving single groups across."""
-    sides = _all_right(groups, terms)
+    sides = all_right(rules, groups, terms)
     for group in range(n_groups):
         if groups.trial[u(group)]:
-            sides = _move(rules, rows, groups, sides, group, 1)
+            sides = move_group(rules, rows, groups, sides, group, 1)
     for _ in range(_LOCAL_SEARCH_PASSES):
         before = best
         for group in range(n_groups):
             sign = 1 - 2 * int64(groups.trial[u(group)])
-            moved = _move(rules, rows, groups, sides, group, sign)
+            moved = move_group(rules, rows, groups, sides, group, sign)
             gain = _gain(rules, rows, groups, n_groups, moved, parent, best)
             if gain > best + slack:
                 sides, best = moved, gain
                 groups.trial[u(group)] += sign
             else:
-                _move(rules, rows, groups, moved, group, -sign)
+                move_group(rules, rows, groups, moved, group, -sign)
         if best == before:
             break
     return best

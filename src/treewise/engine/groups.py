@@ -15,12 +15,15 @@ from treewise.jit import inline, int64, u
 # From this many entries a group, it pays to find each group's end first: with two classes or in
 # regression, and with more classes.
 _LONG_PAIR_GROUP, _LONG_GROUP = 24, 8
+# The most groups whose subsets are ever all tried.
+MOST_EXHAUSTIVE = 12
 
 
 class Groups(NamedTuple):
     """Scratch space. A *cell* is one class's weight in one group, or a group's AMOUNT."""
 
     start: Ints  # each group's first entry, then the end of the last
+    rank: Ints  # counted columns only
     weight: Floats
     first_cell: Ints
     cell_slot: Ints
@@ -32,16 +35,18 @@ class Groups(NamedTuple):
     left: Floats  # sums
     total: Floats  # sums over all groups
     last_cell: Ints  # for each class
+    table: Floats  # see `subsets`
 
 
 def group_space(n_entries: int, n_categories: int, n_sums: int) -> Groups:
     size = min(n_entries, n_categories + 1) + 1
     cells = min(n_entries, size * n_sums) + 1
-    start, first_cell, side, trial, order = np.empty((5, size), np.int64)
+    start, rank, first_cell, side, trial, order = np.zeros((6, size), np.int64)
     weight, key = np.empty((2, size))
     left, total = np.empty((2, n_sums))
     return Groups(
         start,
+        rank,
         weight,
         first_cell,
         np.empty(cells, np.int64),
@@ -53,6 +58,7 @@ def group_space(n_entries: int, n_categories: int, n_sums: int) -> Groups:
         left,
         total,
         np.empty(n_sums, np.int64),
+        np.empty((4, 2 ** (MOST_EXHAUSTIVE - 1) + 8)),
     )
 
 

@@ -30,8 +30,10 @@ N_CHILDREN = 8
 SPLIT_GAIN = 9
 SPLIT_DETAIL = 10
 STOP = 11  # why it is a leaf
-WEIGHT = 12
-TOTALS = 13  # weight by class, from here on. Regression: the mean, then the sum of residuals about it.
+MOST_GAIN = 12  # that any split of it could have
+GAPS_MET = 13  # in a first child: 1 if some row at the parent had a gap in the column that it splits on
+WEIGHT = 14
+TOTALS = 15  # weight by class, from here on. Regression: the mean, then the sum of residuals about it.
 
 # From WEIGHT on, a node is a vector of *sums*. With two classes, and in regression, a split depends
 # on just two of them: the weight and the AMOUNT (the second class's weight, or the residuals).
@@ -43,10 +45,13 @@ OPEN, PURE, TOO_DEEP, TOO_SMALL, NO_SPLIT, SMALL_GAIN = range(6)
 MERIT = 0  # gain (at most COST) less any penalty; -inf where there is no split, or none that can win
 GAIN = 1  # the fall in COST
 SPLIT_INFO = 2  # weight x the entropy of the branch sizes
-DETAIL = 3  # thresholds: 2 x entries before the cut, + 1 if gaps join them. Categories: 1 for a gap group.
+# Thresholds: 2 x entries before the cut, + 1 if gaps join them. Subsets: the number of groups.
+# A branch for each category: 1 if gaps get one too.
+DETAIL = 3
 FINDING_FIELDS = 4
 
-NUMBERS, CATEGORIES, CONSTANT = range(3)
+# What a shard does with a column. The first two are sorted; for the last, see `counted`.
+NUMBERS, CATEGORIES, CONSTANT, COUNTED = range(4)
 
 
 # Where a threshold goes in the gap between two values: see `placement`.
@@ -111,6 +116,7 @@ class Columns(NamedTuple):
     kind: Ints
     slot: Ints
     entries: Ints
+    subset_row: Ints  # in `Findings.subsets`; -1 for a column that is cut at a threshold
 
 
 class Level(NamedTuple):

@@ -28,7 +28,7 @@ class LossShard(Shard):
         entries = np.zeros((2, n_rows + 1), np.int64)
         entries[0, :-1] = np.arange(n_rows) << rows.rank_shift | order << rows.class_bits
         entries[0, :-1] |= sample.y if rules.n_classes else 0
-        self._targets = Columns(0, np.array([NUMBERS], np.int64), np.arange(2), entries)
+        self._targets = Columns(0, np.array([NUMBERS], np.int64), np.arange(2), entries, np.array([-1]))
 
         places = n_rows + 2 if is_quantile(rules) else 0
         place, group, before, after = np.zeros((4, places), np.int32)

@@ -27,13 +27,13 @@ def partition(
                 last = int64(place[u(child)]) + int64(family[u(child), COUNT]) - 1
                 target[u(place[u(child)])] = target[u(last)] = entries[0]
     elif len(place) == 2 and not len(renumbered):
-        _in_two(rows, move.branch, entries, target, int64(place[0]), int64(place[1]))
+        in_two(rows, move.branch, entries, target, int64(place[0]), int64(place[1]))
     else:
-        _in_many(rows, move.branch, entries, target, place, family, renumbered, cursor)
+        in_many(rows, move.branch, entries, target, place, family, renumbered, cursor)
 
 
 @inline
-def _in_two(rows: Rows, branch: Array, source: Ints, target: Ints, left: int, right: int) -> None:
+def in_two(rows: Rows, branch: Array, source: Ints, target: Ints, left: int, right: int) -> None:
     # Every entry is written to each open side, and only the side that takes it moves on, so no jump
     # depends on the data. A side may thus write one place past its end.
     if left < 0 or right < 0:
@@ -55,7 +55,7 @@ def _in_two(rows: Rows, branch: Array, source: Ints, target: Ints, left: int, ri
 
 
 @inline
-def _in_many(
+def in_many(
     rows: Rows,
     branch: Array,
     source: Ints,

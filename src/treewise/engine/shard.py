@@ -3,15 +3,31 @@
 A thread holds one, and so does a cluster worker.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
 from treewise.engine import branching, presort, search
+from treewise.engine.counted_store import CountedStore, Numbering, most_values
+from treewise.engine.findings import Findings
 from treewise.engine.groups import group_space
-from treewise.engine.layout import CATEGORIES, NUMBERS, TOTALS, WEIGHT, Columns, Level, Move, Rows, Rules
+from treewise.engine.layout import (
+    CATEGORIES,
+    COUNTED,
+    MERIT,
+    NUMBERS,
+    TOTALS,
+    WEIGHT,
+    Columns,
+    Level,
+    Move,
+    Rows,
+    Rules,
+)
 from treewise.engine.partition import share_rows
 from treewise.engine.thresholds import SCRATCH_ROWS
 from treewise.errors import TreewiseError
@@ -19,7 +35,6 @@ from treewise.table.encode import Features, infinite_value
 from treewise.table.schema import Column, Schema
 
 _NO_FLOATS, _NO_INTS = np.empty(0), np.empty(0, np.int64)
-_NO_LISTING = np.empty((0, 3), np.int64)
 _CACHED_CELLS = 2**15
 
 
@@ -51,7 +66,7 @@ def branch_type(rules: Rules, schema: Schema) -> type[np.integer]:
 
 class Shard:
     def __init__(self, features: Features, owned: range, rules: Rules, sample: Sample) -> None:
-        self._rules, self._sample, self._plain = rules, sample, search.is_plain(rules)
+        self._rules, self._sample = rules, sample
         n_rows, schema = len(sample.y), features.schema
         own = schema.columns[owned.start : owned.stop]
         sizes = [0 if is_cut(column, rules) else len(column.categories) for column in own]
@@ -60,40 +75,63 @@ class Shard:
         self._branch_type = branch_type(rules, schema)
         self._rows = _describe_rows(rules, sample, self._most_categories, self._branch_type)
         self._n_rows = n_rows
+        self._owned = slice(owned.start, owned.stop)
+        subset_row = np.where(kind == CATEGORIES, np.cumsum(kind == CATEGORIES) - 1, -1)
         self._columns = Columns(
-            owned.start, kind, np.arange(len(owned) + 1), _entry_space(len(owned), n_rows)
+            owned.start, kind, np.arange(len(owned) + 1), _entry_space(len(owned), n_rows), subset_row
         )
-        self._scratch = np.empty((SCRATCH_ROWS, node_width(rules) - WEIGHT))
-        self._groups = group_space(n_rows, self._most_categories, self._scratch.shape[1])
+        self._subsets = np.empty((max(subset_row.max() + 1, 1), n_rows + 1), np.int32)
         self._cursor = np.empty(2 * (schema.most_categories if rules.multiway else 0) + 8, np.int64)
-        self._load(features, owned)
-        self._sort(features, owned)
+        labels = np.require(sample.y, np.int32, ["C", "W"]) if rules.n_classes else np.zeros(n_rows, np.int32)
+        numbering = self._load(features, owned)
+        self._counted = None
+        if numbering.features:
+            of_counted = subset_row[kind == COUNTED]
+            self._counted = CountedStore(
+                numbering, of_counted, len(schema.columns), rules, self._rows, labels
+            )
+        self._sort(features, owned, labels)
+        self._searches = self._sorted_searches()
 
-    def _load(self, features: Features, owned: range) -> None:
+    def _load(self, features: Features, owned: range) -> Numbering:
+        """Fill the entries with the columns' values, except for the columns that are to be counted."""
         values = self._columns.entries.view(np.float64)[:-1, : self._n_rows]
-        rows, data = self._sample.rows, features.data
-        if isinstance(data, dict) or data.flags.f_contiguous:
-            for position, feature in enumerate(owned):
-                column = features.column(feature)
-                values[position] = column if rows is None else column[rows]
-            return
+        rows, data, kind, slot = self._sample.rows, features.data, self._columns.kind, self._columns.slot
+        by_column = isinstance(data, dict) or data.flags.f_contiguous
         # Transposing a block that fits in cache reads each row once, not once for each column.
         size = max(_CACHED_CELLS // len(owned), 64)
-        for start in range(0, self._n_rows, size):
+        for start in () if isinstance(data, dict) or by_column else range(0, self._n_rows, size):
             block = slice(start, start + size)
             values[:, block] = data[block if rows is None else rows[block], owned.start : owned.stop].T
+        most = most_values(self._rules, self._rows, self._n_rows)
+        numbering, n_sorted = Numbering(len(owned) if most else 0, self._n_rows, most), 0
+        for position, feature in enumerate(owned):
+            # A counted column's place serves the next, so that memory that is not needed is not touched.
+            slot[position] = n_sorted if by_column else position
+            column = features.column(feature) if by_column else values[position]
+            column = column[rows] if by_column and rows is not None else column
+            if kind[position] == CATEGORIES:
+                is_counted = numbering.take_codes(
+                    feature, column, len(features.schema.columns[feature].categories)
+                )
+            if by_column and (kind[position] == NUMBERS or not is_counted):
+                values[n_sorted] = column
+            if kind[position] == NUMBERS:
+                is_counted = bool(most) and numbering.take(feature, values[slot[position]])
+            kind[position], n_sorted = COUNTED if is_counted else kind[position], n_sorted + (not is_counted)
+        return numbering
 
-    def _sort(self, features: Features, owned: range) -> None:
+    def _sort(self, features: Features, owned: range, labels: Array) -> None:
         rows, entries, n_rows = self._rows, self._columns.entries, self._n_rows
-        labels = np.array(self._sample.y, np.int32) if self._rules.n_classes else np.zeros(n_rows, np.int32)
         low_bits = rows.class_bits + n_rows.bit_length()
-        size = min(max(_CACHED_CELLS // n_rows, 1), len(owned))
+        waiting = np.flatnonzero(self._columns.kind != COUNTED)
+        # A batch is of neighbouring places.
+        size = min(max(_CACHED_CELLS // n_rows, 1), len(owned)) if len(waiting) == len(owned) else 1
         keys = entries[-1:] if size == 1 else np.empty((size, n_rows), np.int64)
         counts = np.empty(presort.COUNTED_VALUES, np.int64)
-        for start in range(0, len(owned), size):
-            batch = slice(start, min(start + size, len(owned)))
-            columns, kind = entries[batch], self._columns.kind[batch]
-            state = np.empty(len(kind), np.int64)
+        for start in waiting[::size].tolist():
+            kind, first = self._columns.kind[start : start + size], self._columns.slot[start]
+            columns, state = entries[first : first + len(kind)], np.empty(len(kind), np.int64)
             presort.count_sort(rows, labels, columns, keys[0], kind, counts, state)
             if (infinite := presort.pack(rows, labels, low_bits, columns, keys, state)) >= 0:
                 raise infinite_value(features.schema.names[owned[start + infinite]])
@@ -101,32 +139,42 @@ class Shard:
                 columns[position, :n_rows].sort()
             presort.rank(rows, n_rows, low_bits, columns, keys, state, kind)
 
+    def _sorted_searches(self) -> list[tuple[Callable[..., None], Any]]:
+        """The kernels that the sorted columns need, each with its scratch space."""
+        rules, n_sums = self._rules, node_width(self._rules) - WEIGHT
+        searches: list[tuple[Callable[..., None], Any]] = []
+        if NUMBERS in self._columns.kind:
+            is_plain = search.is_plain(rules) and not len(self._rows.weight)
+            kernel = search.search_plain if is_plain else search.search_numbers
+            searches.append((kernel, np.empty((SCRATCH_ROWS, n_sums))))
+        if CATEGORIES in self._columns.kind:
+            searches.append(
+                (search.search_categories, group_space(self._n_rows, self._most_categories, n_sums))
+            )
+        return searches
+
     def root(self) -> Floats:
         nodes = np.zeros((1, node_width(self._rules)))
-        branching.describe_root(self._rules, self._rows, self._columns.entries[0, : self._n_rows], nodes[0])
+        is_counted = self._columns.kind[0] == COUNTED
+        entries = self._counted.entries if self._counted and is_counted else self._columns.entries[0]
+        branching.describe_root(self._rules, self._rows, entries[: self._n_rows], nodes[0])
         return nodes
 
     def propose(self, move: Move, level: Level, findings: Floats) -> None:
         """Follow `move` down to `level`, and write this shard's columns of `findings`."""
-        source, renumbered = self._columns.entries, _NO_INTS
+        rules, source, renumbered = self._rules, self._columns.entries, _NO_INTS
         if len(self._rows.part) and len(move.start) > 1:
             renumbered = self._share_rows(move, level)
-        rules, rows, columns, to_beat = self._rules, self._rows, self._columns, np.empty(len(level.open))
-        search.advance(
-            rules,
-            self._plain,
-            rows,
-            columns,
-            source,
-            move,
-            level,
-            renumbered,
-            self._cursor,
-            self._scratch,
-            self._groups,
-            to_beat,
-            findings,
-        )
+        findings[MERIT, self._owned] = -np.inf
+        best = np.full(len(level.open), -np.inf)
+        if rules.must_gain and not rules.show_working:
+            best[level.nodes[level.open, WEIGHT] < rules.always_split_weight] = 0.0
+        found = Findings(findings, best, np.full(len(best), -1), self._subsets)
+        if self._counted:
+            self._counted.propose(move, level, self._cursor, found)
+        descent = (self._columns, source, move, level, renumbered, self._cursor)
+        for kernel, space in self._searches:
+            kernel(rules, self._rows, descent, space, found)
 
     def _share_rows(self, move: Move, level: Level) -> Ints:
         rows, sample, n_rows = self._rows, self._sample, int(level.start[-1])
@@ -149,6 +197,7 @@ class Shard:
         )
         if n_rows >= self._columns.entries.shape[1]:
             self._columns = self._columns._replace(entries=_entry_space(len(self._columns.kind), 4 * n_rows))
+            self._subsets = np.empty((len(self._subsets), 4 * n_rows + 1), np.int32)
         return renumbered
 
     def no_branches(self) -> Array:
@@ -159,13 +208,14 @@ class Shard:
 
         Return (node, code, branch) for each category of the two-subset splits.
         """
-        common = (self._rules, self._rows, self._columns, level, first_child, children, branch)
-        branching.branch_numbers(*common)
-        if not self._most_categories:
-            return _NO_LISTING
         room = 0 if self._rules.multiway else min(self._n_rows, len(level.open) * self._most_categories)
-        listed = np.empty((room, 3), np.int64)
-        return listed[: branching.branch_categories(*common, self._groups, listed)].copy()
+        listed, n_listed = np.empty((room, 3), np.int64), 0
+        common = (self._subsets, first_child, children, branch)
+        if self._searches:
+            n_listed = branching.branch_sorted(self._rules, self._rows, self._columns, level, *common, listed)
+        if self._counted:
+            n_listed += self._counted.apply(level, self._cursor, *common, listed[n_listed:])
+        return listed[:n_listed].copy()
 
 
 def _entry_space(n_columns: int, n_rows: int) -> Ints:

@@ -69,6 +69,8 @@ def learn(job: Job) -> Outcome:
             prunings.append(step(tree))
             tree = prunings[-1].after
     tree = replace(tree, schema=data.source.schema) if job.is_monotone else tree
+    if method == "pessimistic" or data is not job.data:
+        tree = replace(tree, stored_gaps=None)  # other rows reach its nodes than those that it was grown on
     curve = next((pruning.curve for pruning in prunings if pruning.curve), None)
     return Outcome(Model(tree, {}, curve), replace(growth, allowance=grown.allowance), grown, prunings)
 

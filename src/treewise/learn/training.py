@@ -70,7 +70,7 @@ def train(
     def finished(tree: Tree) -> Tree:
         if is_for_later_rows and not show_working:
             tree = without_past(tree, job.data.time_name)
-        tree = with_gaps_seen(tree, job.data).without_unused_parts()
+        tree = (with_gaps_seen(tree, job.data) if tree.stored_gaps is None else tree).without_unused_parts()
         tree = tree if unit == 1 else reweighted(tree, unit)
         return tree.with_class_weights(job.class_weights).with_positive(job.positive)
 

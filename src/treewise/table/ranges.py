@@ -25,7 +25,7 @@ def with_ranges(columns: Sequence[Column], values: Array | Sequence[Array]) -> l
     elif isinstance(values, np.ndarray) and not values.flags.f_contiguous:
         found = _measure(values, max(_BLOCK_CELLS // len(columns), 1))
     else:
-        found = [_measure(column[:, None], _BLOCK_CELLS)[0] for column in by_column]
+        found = [_measure_one(own, column) for own, column in zip(by_column, columns, strict=True)]
     return [
         replace(
             column,
@@ -35,6 +35,17 @@ def with_ranges(columns: Sequence[Column], values: Array | Sequence[Array]) -> l
         )
         for column, (low, high, gaps, has_fraction) in zip(columns, found, strict=True)
     ]
+
+
+def _measure_one(values: Array, column: Column) -> tuple[float, ...]:
+    if values.dtype.kind != "f":
+        return values.min(), values.max(), 0, False
+    gaps = int(np.count_nonzero(np.isnan(values)))
+    if column.is_category:
+        return inf, -inf, gaps, False
+    blocks = (values[start : start + _BLOCK_CELLS] for start in range(0, len(values), _BLOCK_CELLS))
+    has_fraction = any((np.floor(block) < block).any() for block in blocks)
+    return np.fmin.reduce(values), np.fmax.reduce(values), gaps, has_fraction
 
 
 def _measure(values: Array, size: int) -> list[tuple[float, ...]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.jit import Budget, inline, int64, u
+from treewise.jit import Budget, inline, int64, prefetch, u
 
 budget = Budget()
 
@@ -19,6 +19,7 @@ EXITS = np.dtype([("first", "u4"), ("last_code", "f4")], align=True)
 GROUP = 128
 # Those that have arrived leave their group after this many steps.
 _STRIDE = 4
+_WIDEST_FETCHED = 64
 
 
 class Routes(NamedTuple):
@@ -76,6 +77,9 @@ def descend(routes: Routes, cells: Floats, row_step: int, slot_step: int, reache
         n_new = min(len(rows) - n_moving, len(reached) - n_started)
         for position in range(n_new):
             rows[u(n_moving + position)], at[u(n_moving + position)] = n_started + position, 0
+        # Rows that lie whole in memory are read in no order that the processor could foresee.
+        for cell in range(0, n_new * row_step if slot_step == 1 and row_step <= _WIDEST_FETCHED else 0, 8):
+            prefetch(cells, (n_started + len(rows)) * row_step + cell)
         n_started, n_walking, n_moving = n_started + n_new, n_moving + n_new, 0
         # No jump in these two loops depends on the data.
         for _ in range(0 if len(exits) else _STRIDE):
