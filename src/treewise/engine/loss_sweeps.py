@@ -63,9 +63,9 @@ def divergence(rules: Rules, centre: float, mean: float, predicted: float) -> fl
         return 0.0
     if rules.loss == POISSON:
         rate, expected = centre + mean, max(centre + predicted, _TINY)
-        if rate <= 1e-9 * expected:
-            return expected - rate + (rate * log(rate / expected) if rate > 0 else 0.0)
-        return rate * log1p(max((mean - predicted) / expected, 1e-10 - 1)) - (mean - predicted)
+        if abs(mean - predicted) < expected / 32:  # here the quicker logarithm would lose digits
+            return rate * log1p((mean - predicted) / expected) - (mean - predicted)
+        return (rate * log(rate / expected) if rate > 0 else 0.0) - (mean - predicted)
     if not rules.entropy:
         return (2.0 if rules.n_classes else 1.0) * (mean - predicted) ** 2
     bits = mean * log2(mean / max(predicted, _TINY)) if mean > 0 else 0.0
@@ -119,15 +119,20 @@ def _sweep_means(
     average, scale = total_amount / total_weight, squares_scale(rules, total_weight, total_amount)
     is_poisson, slack = rules.loss == POISSON, tolerance(rules, node)
     scale = scale / centre if is_poisson else scale
-    weight, amount, best_cut = 0.0, 0.0, -1
-    for cut in range(cuts.start + 1, cuts.last + 1):
-        entry = int64(column[u(cut - 1)])
-        one = weight_of(rows, entry)
-        weight += one
-        amount += one * amount_of(rules, rows, entry, centre)
-        # No gain exceeds chi-squared, which rules out most cuts with no logarithm.
-        excess, rest = amount - weight * average, total_weight - weight
-        squares, needed = excess * (excess * scale), best * (weight * rest)
+    weight, amount, cut, best_cut = 0.0, 0.0, cuts.start, -1
+    while cut < cuts.last:
+        # No gain exceeds chi-squared, which rules out most cuts in a loop that calls nothing.
+        while True:
+            entry = int64(column[u(cut)])
+            one, cut = weight_of(rows, entry), cut + 1
+            weight += one
+            amount += one * amount_of(rules, rows, entry, centre)
+            excess, rest = amount - weight * average, total_weight - weight
+            squares, needed = excess * (excess * scale), best * (weight * rest)
+            if cut == cuts.last or (
+                squares >= needed and entry >> rows.rank_shift != rank_at(rows, column, cut)
+            ):
+                break
         if squares < needed or entry >> rows.rank_shift == rank_at(rows, column, cut) or cut < cuts.first:
             continue
         # Half the deviance is at most chi-squared / (2 - s), where one side falls short by the share s.
