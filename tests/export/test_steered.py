@@ -59,7 +59,8 @@ def test_a_constrained_tree_after_an_edit(run, criterion):
     assert_agrees(tree, rows, *run(tree, for_engine(run, rows)))
 
 
-def test_onnx_gives_probabilities_in_the_order_of_predict_proba():
+@pytest.mark.parametrize("engine", ["onnx", "sqlite"])
+def test_ordered_classes_have_their_probabilities_in_the_order_of_predict_proba(engine):
     X = pl.DataFrame({"x": np.arange(8.0)})
     model = tw.TreeClassifier("cart").fit(X, pl.Series(LEVELS * 2, dtype=pl.Enum(LEVELS)))
-    np.testing.assert_array_equal(RUNNERS["onnx"](model.tree_, X)[1], model.predict_proba(X))
+    np.testing.assert_array_equal(RUNNERS[engine](model.tree_, X)[1], model.predict_proba(X))

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.tree import DecisionTreeRegressor
 
 import treewise as tw
 from treewise.tree import monotone
@@ -145,3 +146,12 @@ def test_they_hold_in_a_tree_too_large_to_pool(monkeypatch):
     monkeypatch.setattr(monotone, "MOST_POOLED", 5)
     X, y, weights = loans(0, True)
     assert_monotone(tw.TreeRegressor("cart", monotonic_cst=DIRECTIONS).fit(X, y, weights), X)
+
+
+def test_a_tree_from_scikit_learn_keeps_its_constraints_when_refitted():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    theirs = DecisionTreeRegressor(max_depth=3, monotonic_cst=[1, 0]).fit(X, X[:, 0] + X[:, 1] ** 2)
+    ours = tw.from_sklearn(theirs)
+    np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
+    sweep = np.column_stack([np.linspace(-3, 3, 50), np.zeros(50)])
+    assert (np.diff(ours.refit(X, -X[:, 0]).predict(sweep)) >= 0).all()

@@ -97,6 +97,7 @@ class Scores:
     exposure: str | None = None  # what the rows were weighted by, if the tree predicts a rate
     actual: Floats = field(default_factory=_nothing)
     predicted: Floats = field(default_factory=_nothing)
+    shares: Floats = field(default_factory=_nothing)  # each row's part of the weight
 
     notes: list[str] = field(default_factory=list)  # what a reader should know before trusting the figures
 
@@ -345,6 +346,7 @@ def _regression_figures(
         "baseline_mae": mean(np.abs(actual - guessed)),
         "actual": actual,
         "predicted": predicted,
+        "shares": shares,
     }
     if isinstance(loss, SquaredError):
         return figures

@@ -1,6 +1,7 @@
 """Turn a fitted scikit-learn tree into a Treewise model that predicts the same."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,11 @@ def model_from_sklearn(estimator: Any, feature_names: Iterable[str] | None = Non
     is_leaf = source.children_left[order] < 0
     threshold = source.threshold[order]
     schema = _schema(estimator, feature_names)
+    if (directions := getattr(estimator, "monotonic_cst", None)) is not None:  # so that edits keep to them
+        columns = (
+            replace(one, direction=int(way)) for one, way in zip(schema.columns, directions, strict=True)
+        )
+        schema = replace(schema, columns=tuple(columns))
     feature = np.where(is_leaf, -1, source.feature[order])
     on_category = np.array([column.is_category for column in schema.columns])[feature]
     # scikit-learn writes "is missing" as "x > inf".

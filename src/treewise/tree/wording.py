@@ -15,6 +15,8 @@ from itertools import takewhile
 from math import floor, inf, log10
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from treewise.table.schema import Column, Target, Value, show_value
 from treewise.tree.conditions import Among, Condition, Interval
 from treewise.tree.nodes import Tree
@@ -250,6 +252,11 @@ def weight_text(tree: Tree, node: int) -> str:
     return f"{'exposure' if tree.target.exposure else 'weight'} {amount(tree.true_weight[node])}"
 
 
+def value_word(tree: Tree) -> str:
+    """What the number at a node is."""
+    return "rate" if tree.target.exposure else tree.loss.value_name
+
+
 def moved_word(tree: Tree) -> str:
     """How a node's value came to differ from that of its own rows."""
     return "adjusted" if tree.direction.any() else "smoothed"
@@ -270,7 +277,8 @@ def value_notes(tree: Tree) -> Iterator[str]:
     ]
     if ways and len(target.classes) != 1:
         told = f"The chance of {class_text(target, int(sign > 0))}" if target.classes else told
-        yield f"{told} {', and '.join(ways)}. Where a leaf's rows would break that, it is adjusted."
+        is_moved = not np.allclose(*(values[tree.weight > 0] for values in (tree.value, tree.own_value)))
+        yield f"{told} {', and '.join(ways)}." + " A leaf that would break that is adjusted." * is_moved
 
 
 def smoothed_to(tree: Tree, node: int) -> list[str]:

@@ -41,7 +41,8 @@ def to_sql(
         return prediction
     added = [("prediction", prediction)]
     if probabilities:
-        added += zip(probability_names(tree), map(writer.average, tree.value.T), strict=True)
+        titles = probability_names(tree)
+        added += ((titles[at], writer.average(tree.value[:, at])) for at in tree.target.sorted_classes)
     if leaf:
         added.append(("leaf", writer.leaf()))
     wanted, expressions = zip(*added, strict=True)

@@ -43,8 +43,8 @@ def by_class(target: Target, given: ByClass, keyword: str) -> dict[int, str]:
     known = f"The classes are {', '.join(labels[:20])}{', …' if labels[20:] else ''}."
     if not isinstance(given, Mapping):
         if isinstance(given, str) or not np.iterable(given) or len(given) != len(labels):
-            raise TreewiseError(f"{option(keyword)} needs one entry for each class, in order. {known}")
-        return dict(enumerate(map(str, given)))
+            raise TreewiseError(f"{option(keyword)} needs one entry for each class, in sorted order. {known}")
+        return dict(zip(target.sorted_classes, map(str, given), strict=True))
     for label in given:
         if show_value(label) not in labels:
             raise TreewiseError(f"{option(keyword)} names {label!r}, which is not a class. {known}")
@@ -67,6 +67,11 @@ class Labels:
         self.decimals = decimals_for(
             (tree.value[0, 0] if tree.target.exposure else tree.spread[0]) or abs(self.high)
         )
+
+    @property
+    def shows_spread(self) -> bool:
+        """A ± would mislead beside a rate or a quantile."""
+        return not (self.tree.target.exposure or self.tree.loss.name == "quantile")
 
     @cached_property
     def leaves_below(self) -> list[float]:
@@ -139,8 +144,8 @@ class Labels:
         value, own = float(tree.value[node, 0]), self.number(tree.own_value[node, 0])
         facts = [plural(tree.rows[node], "row")]
         if not is_leaf:
-            facts[0] += f" · {'rate' if tree.target.exposure else tree.loss.value_name} {own}"
-        elif tree.rows[node] > 1 and not (tree.target.exposure or tree.loss.name == "quantile"):
+            facts[0] += f" · {wording.value_word(tree)} {own}"
+        elif tree.rows[node] > 1 and self.shows_spread:
             facts[0] += f" · ± {self.number(tree.spread[node])}"
         if is_leaf and self.number(value) != own:
             facts.append(f"{wording.moved_word(tree)} from {own}")

@@ -12,6 +12,7 @@ from treewise.present.diagram.typeset import ems, shorten, wrap
 from treewise.present.draw.canvas import axes_for, literal, name_axes, width_of
 from treewise.present.scorecard import Evaluation
 from treewise.table.schema import Task, show_value
+from treewise.tree.loss import Poisson
 from treewise.tree.model import model_of, tree_of
 from treewise.words import figure, percent, plural
 
@@ -146,9 +147,15 @@ def plot_pruning(model: Any, ax: "Axes | None" = None) -> "Axes":
 
 
 def plot_predictions(evaluation: Evaluation, ax: "Axes | None" = None) -> "Axes":
-    """Predicted against true values. Many rows are shown by a fixed sample of them."""
+    """Predicted against true values. Many rows are shown by a fixed sample of them.
+
+    One row's count says little, so for a Poisson tree a dot is all the rows that have one prediction.
+    """
     require_task(evaluation, "regression", "plot_confusion")
     actual, predicted = evaluation.actual, evaluation.predicted
+    if evaluation.loss_name == Poisson.score_name:
+        predicted, alike = np.unique(predicted, return_inverse=True)
+        actual = np.bincount(alike, evaluation.shares * actual) / np.bincount(alike, evaluation.shares)
     low, high = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
     title = scored_title(f"{evaluation.lead.name} {figure(evaluation.lead.value, 1)}", evaluation, 4)
     if len(actual) > _MAX_POINTS:

@@ -11,6 +11,7 @@ from treewise.present.document import Block, Paragraph, Section, remark
 from treewise.present.report.nodes import ReportNodes
 from treewise.present.scorecard import positive_title
 from treewise.tree import wording
+from treewise.tree.loss import AbsoluteError
 from treewise.words import figure, percent, plural
 
 _SEGMENTS = 3
@@ -36,6 +37,12 @@ def findings(nodes: ReportNodes, scores: Scores, training: Scores | None, n_note
 
 def _verdict(nodes: ReportNodes, scores: Scores) -> str:
     target, rows = nodes.tree.target.name, scores.description
+    if scores.loss_name and scores.loss_name != AbsoluteError.score_name:
+        return (
+            f"On {rows}, the error in the tree's {wording.value_word(nodes.tree)} of {target} is "
+            f"{figure(scores.loss)} ({scores.loss_name}). The baseline, one fixed guess for every row, "
+            f"has {figure(scores.baseline_loss)}."
+        )
     if scores.task == "regression":
         return (
             f"On {rows}, the tree's prediction of {target} is out by {figure(scores.mae)} on average. "
@@ -98,12 +105,17 @@ def _segment(nodes: ReportNodes, node: int, label: int) -> str:
 
     own, overall = (show(tree.own_value[at, label]) for at in (node, 0))
     outcome = (
-        f"{labels.classes[label]} makes up {own}" if tree.classes else f"the {tree.loss.value_name} is {own}"
+        f"{labels.classes[label]} makes up {own}"
+        if tree.classes
+        else f"the {wording.value_word(tree)} is {own}"
     )
     rows = plural(tree.rows[node], "training row")
     told = f"Where {nodes.premise(node, ' and ', MAX_LISTED)}: {outcome}, against {overall} overall ({rows}"
     if held_out and held_out.rows[node]:
         observed = show(held_out.observed[node, label])
+        observed = (
+            f"a mean of {observed}" if tree.is_regression and tree.loss.value_name != "mean" else observed
+        )
         told += f"; {observed} on {plural(held_out.rows[node], 'held-out row')}"
     return f"{told})."
 

@@ -109,6 +109,7 @@ class ReportNodes:
                 yield Measure(
                     typical.capitalize(), "those rows' own value, before smoothing", own[:, 0], number
                 )
+        if tree.is_regression and self.labels.shows_spread:
             meaning = f"how far they typically lie from their {typical} (the {tree.loss.spread_name})"
             yield Measure(
                 "Spread",

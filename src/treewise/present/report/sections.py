@@ -23,6 +23,7 @@ from treewise.present.draw.charts import (
     plot_pruning,
 )
 from treewise.present.scorecard import Evaluation, metrics
+from treewise.tree.loss import Poisson
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 from treewise.words import figure, percent, plural
@@ -60,7 +61,10 @@ def errors_section(evaluation: Evaluation, titles: Sequence[str]) -> Section:
     """`titles` name the tree's classes."""
     if evaluation.task == "regression":
         chart = Image(chart_svg(plot_predictions, evaluation), "Predicted against true values")
-        lead = remark("Each dot is a row. A leaf makes a level line.")
+        is_by_leaf = evaluation.loss_name == Poisson.score_name
+        lead = remark(
+            "Each dot is a leaf." if is_by_leaf else "Each dot is a row. A leaf makes a level line."
+        )
         return Section("Predicted against true", [lead, chart], anchor="errors")
     names, counts, kept = confusion_shown(evaluation)
     for place, position in enumerate(kept[kept < len(titles)]):
@@ -161,6 +165,8 @@ def columns_section(tree: Tree, reports: Sequence[ColumnReport], left_out: Mappi
             yield from (Span("in the tree", "bold") if name in quotable else aside("not tested"), column.kind)
         elif name == tree.target.name:
             yield from (Span("target", "bold"), "category" if tree.classes else "number")
+        elif name == tree.target.exposure:
+            yield from ("exposure", "number")
         else:
             yield from (aside("left out"), report.kind if report else "")
         told = [left_out[name]] if name in left_out else []
