@@ -50,9 +50,10 @@ def _follows(tree: "Tree", leaves: Ints) -> Bools:
         is_apart = takes @ takes.T == 0
         n_apart += is_apart
         if tree.schema.columns[feature].direction:
-            has_values = takes[:, :-1].any(axis=1)
+            has_values = takes[:, :-1].sum(axis=1) > 0
             in_order += is_apart & has_values & has_values[:, None]
-    return np.tril((n_apart == 1) & (in_order == 1))
+    follows: Bools = np.tril((n_apart == 1) & (in_order == 1))
+    return follows
 
 
 def _values_taken(tree: "Tree", feature: int) -> Bools:

@@ -265,7 +265,7 @@ class Tree:
         listed = slice(self.first_listed[node], self.first_listed[node] + self.n_listed[node])
         branches = np.full(len(self.schema.columns[self.feature[node]].categories), self.missing_branch[node])
         branches[self.listed_code[listed]] = self.listed_branch[listed]
-        return branches.take(encoded.astype(int))
+        return np.take(branches, encoded.astype(np.intp))
 
     def path_to(self, node: int) -> list[int]:
         """The nodes from the root down to `node`."""

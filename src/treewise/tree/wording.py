@@ -277,7 +277,7 @@ def value_notes(tree: Tree) -> Iterator[str]:
     ]
     if ways and len(target.classes) != 1:
         told = f"The chance of {class_text(target, int(sign > 0))}" if target.classes else told
-        is_moved = not np.allclose(*(values[tree.weight > 0] for values in (tree.value, tree.own_value)))
+        is_moved = not np.allclose(tree.value[tree.weight > 0], tree.own_value[tree.weight > 0])
         yield f"{told} {', and '.join(ways)}." + " A leaf that would break that is adjusted." * is_moved
 
 
