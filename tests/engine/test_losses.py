@@ -137,3 +137,11 @@ def test_cart_grows_scikit_learns_tree(criterion, weighted):
     if weighted or criterion == "poisson":
         compared = theirs.predict(X), ours.predict(X)
     np.testing.assert_allclose(*compared, rtol=1e-9)
+
+
+def test_the_splits_that_met_a_gap_are_known():
+    X, y, _ = table(0, "absolute_error")
+    model = tw.TreeRegressor("cart", criterion="absolute_error").fit(X, y)
+    seen = model.tree_.gaps_seen
+    assert 0 < seen.sum() < model.get_n_leaves() - 1
+    np.testing.assert_array_equal(seen, model.refit(X, y).tree_.gaps_seen)

@@ -33,11 +33,14 @@ def test_a_level_that_training_lacks_goes_with_its_neighbours(source, algorithm,
 
 
 @pytest.mark.parametrize("missing", ["learn", "fractional", "mode"])
-@pytest.mark.parametrize("seed", range(4))
-def test_levels_split_as_their_positions_would(seed, missing):
+@pytest.mark.parametrize(("seed", "n_rows"), [(0, 200), (1, 200), (2, 2500), (3, 2500)])
+def test_levels_split_as_their_positions_would(seed, n_rows, missing):
     random = np.random.default_rng(seed)
-    codes = np.where(random.random(200) < 0.15, np.nan, random.integers(0, 5, 200))
-    y, weights = random.normal(size=6)[np.nan_to_num(codes, nan=5).astype(int)], random.random(200) + 0.5
+    codes = np.where(random.random(n_rows) < 0.15, np.nan, random.integers(0, 5, n_rows))
+    y, weights = (
+        random.normal(size=6)[np.nan_to_num(codes, nan=5).astype(int)],
+        None if seed % 2 else random.random(n_rows) + 0.5,
+    )
     named = pd.DataFrame(
         {"risk": pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(int), LEVELS, True)}
     )

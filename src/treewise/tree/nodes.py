@@ -265,7 +265,8 @@ class Tree:
         listed = slice(self.first_listed[node], self.first_listed[node] + self.n_listed[node])
         branches = np.full(len(self.schema.columns[self.feature[node]].categories), self.missing_branch[node])
         branches[self.listed_code[listed]] = self.listed_branch[listed]
-        return np.take(branches, encoded.astype(np.intp))
+        taken: Ints = branches[encoded.astype(np.intp)]
+        return taken
 
     def path_to(self, node: int) -> list[int]:
         """The nodes from the root down to `node`."""
