@@ -39,7 +39,7 @@ class CutScore(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Cuts:
+class ScoredCuts:
     orders: "Orders"
     gain: Floats  # (nodes, positions), after the charge; -inf where a branch would be too small
     charge: Floats  # (nodes, orders)
@@ -77,7 +77,7 @@ class Orders:
         self._category_start = self.start[len(fixed) : -1] - self._by_target.start
         self._category_at = self.order_at[self._by_target] - len(fixed)
 
-    def cuts(self, tables: Sequence[Floats], score: CutScore) -> Cuts:
+    def cuts(self, tables: Sequence[Floats], score: CutScore) -> ScoredCuts:
         stacked = np.empty((tables[0].shape[1], len(tables), len(tables[0])))
         for node, table in enumerate(tables):
             stacked[:, node] = table.T
@@ -95,7 +95,7 @@ class Orders:
         gain = (score.impurity(total) - charge).take(self.order_at, axis=1)
         gain -= score.impurity(first) + score.impurity(second)
         gain[(np.minimum(first[ROWS], second[ROWS]) < score.least_rows) | repeats_a_cut] = -np.inf
-        return Cuts(self, gain, charge, first, total[:, :, 0], bins)
+        return ScoredCuts(self, gain, charge, first, total[:, :, 0], bins)
 
     def _listed(self, tables: Floats, total: Floats) -> tuple[Ints, Floats]:
         """The bin at each position for each node, and its sums."""

@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from treewise.arrays import Bools, Floats, Ints
-from treewise.learn.search.cuts import ROWS, WEIGHT, Cuts, Orders
+from treewise.learn.search.cuts import ROWS, WEIGHT, ScoredCuts, Orders
 from treewise.learn.search.graph import Option, Pick, SearchNode
 from treewise.learn.search.objective import Objective
 
 # A node is widened with the best cuts of this many columns, and with this many other cuts.
 RIVAL_COLUMNS = 6
 RIVAL_CUTS = 2
+# A rival must win by this much, in units of luck. A near tie goes to the split that a reader would expect.
+RIVAL_CHARGE = 0.5
 # Cuts of one column are rivals if they move at least this share of the weight.
 _DISTINCT_SHARE = 0.1
 # Nodes are scored together up to this many sums, which a processor's cache holds.
@@ -82,7 +84,10 @@ class Explorer:
         proposals = []
         for at, cuts, index in self._scored(nodes):
             at.node.is_widened = True
-            proposals += [self._proposal(at, cuts, index, cut) for cut in self._rivals(cuts, index)[1:]]
+            extra = RIVAL_CHARGE * self._objective.luck
+            proposals += [
+                self._proposal(at, cuts, index, cut, extra) for cut in self._rivals(cuts, index)[1:]
+            ]
         self._grow(self._split(proposals), least_gain, most_splits * len(proposals))
 
     def _grow(self, level: list[OpenNode], least_gain: float, most_splits: int) -> None:
@@ -102,7 +107,7 @@ class Explorer:
                         least_gain = max(least_gain, min(heappushpop(largest_gains, gain), 1e300))
             level = self._split([proposal for proposal in proposals if proposal.gain >= least_gain])
 
-    def _scored(self, nodes: Sequence[OpenNode]) -> Iterator[tuple[OpenNode, Cuts, int]]:
+    def _scored(self, nodes: Sequence[OpenNode]) -> Iterator[tuple[OpenNode, ScoredCuts, int]]:
         n_sums = len(self._orders.column_at) * self._amounts.shape[1]
         self.work += len(nodes) * (_WORK_A_NODE + _WORK_A_SUM * n_sums)
         step = max(_SUMS_AT_ONCE // n_sums, 1)
@@ -123,7 +128,7 @@ class Explorer:
             gain[column_at != node.must_ask[0]] = -np.inf
             node.loss += 0.0 if node.options else self._unsplit_penalty * len(node.must_ask) * 2
 
-    def _rivals(self, cuts: Cuts, index: int) -> list[int]:
+    def _rivals(self, cuts: ScoredCuts, index: int) -> list[int]:
         """The best cut first, then those of the next best columns, then the best that are unlike those."""
         column_at, share = self._orders.column_at, cuts.first[WEIGHT, index] / cuts.total[WEIGHT, index]
         unlike, in_new_column = cuts.gain[index].copy(), cuts.gain[index].copy()
@@ -136,8 +141,10 @@ class Explorer:
                 unlike[same_column & (np.abs(share - share[cut]) < _DISTINCT_SHARE)] = -np.inf
         return rivals
 
-    def _proposal(self, at: OpenNode, cuts: Cuts, index: int, cut: int) -> _Proposal:
-        charge = float(cuts.charge[index, self._orders.order_at[cut]])
+    def _proposal(
+        self, at: OpenNode, cuts: ScoredCuts, index: int, cut: int, extra: float = 0.0
+    ) -> _Proposal:
+        charge = extra + float(cuts.charge[index, self._orders.order_at[cut]])
         return _Proposal(at, *cuts.split(index, cut), cuts.first[:, index, cut].copy(), charge, 0.0)
 
     def _split(self, proposals: Sequence[_Proposal]) -> list[OpenNode]:

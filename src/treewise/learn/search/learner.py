@@ -11,6 +11,7 @@ A job that the search cannot do goes to the greedy learner.
 
 from dataclasses import dataclass, replace
 from math import ceil
+from numbers import Integral
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from treewise.learn.search.drafting import draft_of
 from treewise.learn.search.explorer import SearchLimits
 from treewise.learn.search.graph import pick
 from treewise.learn.search.sample import SearchRows
-from treewise.learn.search.search import LEAST_ROWS, Found, Request, search
+from treewise.learn.search.search import LEAST_ROWS, Found, SearchRequest, search
 from treewise.tree.model import Model, PruningCurve
 from treewise.tree.nodes import Tree
 
@@ -59,7 +60,9 @@ def _can_search(job: Job) -> bool:
         and job.given.criterion in (None, "squared_error")
         and (settings.prune, settings.cv_rule, settings.category_split) == ("cv", "lean", "subset")
         and settings.missing != "fractional"
+        and (settings.cv is None or (isinstance(settings.cv, Integral) and int(settings.cv) <= _MOST_FOLDS))
         and not job.is_monotone
+        and job.loss.name in ("entropy", "squared_error")
         and len(data.target.classes) <= MOST_CLASSES
         and data.total_weight >= LEAST_ROWS_TO_SEARCH
         and bool(np.ptp(data.y))
@@ -69,7 +72,7 @@ def _can_search(job: Job) -> bool:
 def _searched(job: Job) -> Searched | None:
     if not _can_search(job) or len(sample := SearchRows.of(job)) < LEAST_ROWS_TO_SEARCH:
         return None
-    if not 0 < len(folds := sample.folds(job)) <= _MOST_FOLDS:
+    if not (folds := sample.folds(job)):
         return None
     found = search(sample, folds, _request(job, sample), part_of(job.progress, 0, 1))
 
@@ -85,7 +88,7 @@ def _searched(job: Job) -> Searched | None:
     return Searched(Model(tree, {}, _curve(found, tree)), resized=resized, found=found, job=job)
 
 
-def _request(job: Job, sample: SearchRows) -> Request:
+def _request(job: Job, sample: SearchRows) -> SearchRequest:
     settings, n_rows, costs = job.settings, len(job.data), job.costs
     # A limit counts the job's rows, and the search may have more or fewer.
     least_leaf, least_split = (
@@ -94,7 +97,7 @@ def _request(job: Job, sample: SearchRows) -> Request:
     )
     depth = min(_MOST_DEPTH if settings.max_depth is None else settings.max_depth, _MOST_DEPTH)
     first = tuple(map(sample.features.index, job.first))
-    return Request(
+    return SearchRequest(
         costs=None if costs is None else costs / _mean_mistake(job),
         least_rows=None if _leaf_size_is_free(job) else max(least_leaf, 1),
         most_leaves=settings.max_leaf_nodes,
@@ -103,7 +106,7 @@ def _request(job: Job, sample: SearchRows) -> Request:
             2 if sample.are_repeated and settings.min_samples_split == 2 else least_split,
             first,
         ),
-        rows_are_independent=job.data.units is None and job.data.time is None and settings.cv is None,
+        rows_are_independent=job.data.units is None and job.data.time is None,
     )
 
 
@@ -143,8 +146,11 @@ def _with_sound_leaves(job: Job) -> Job:
     settings, n_classes = job.settings, len(job.data.target.classes)
     if (settings.prune, settings.cv_rule) != ("cv", "lean") or not _leaf_size_is_free(job):
         return job
-    least = min(LEAST_ROWS, len(job.data) // 30, len(job.data) // (4 * n_classes or 1))
-    return replace(job, settings=replace(settings, min_samples_leaf=max(least, 1)))
+    weight = int(job.data.total_weight)
+    least = min(LEAST_ROWS, weight // 30, weight // (4 * n_classes or 1))
+    return replace(
+        job, settings=replace(settings, min_cases=max(settings.min_cases or 0, least * (least > 1)))
+    )
 
 
 def _curve(found: Found, tree: Tree) -> PruningCurve:

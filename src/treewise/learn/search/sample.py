@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 
 import numpy as np
 
@@ -64,11 +63,8 @@ class SearchRows:
 
     def folds(self, job: Job) -> list[Fold]:
         """The job's folds, as positions among these rows."""
-        if job.settings.cv is None or isinstance(job.settings.cv, Integral):
-            whole = np.array_equal(self.rows, np.arange(len(job.data)))
-            return (job if whole else replace(job, data=job.data.take(self.rows))).folds(_FOLDS)
-        among = [[np.flatnonzero(np.isin(self.rows, part)) for part in fold] for fold in job.folds(_FOLDS)]
-        return [(train, test) for train, test in among if len(train) and len(test)]
+        is_whole = np.array_equal(self.rows, np.arange(len(job.data)))
+        return (job if is_whole else replace(job, data=job.data.take(self.rows))).folds(_FOLDS)
 
     def divided_at(self, values: dict[int, list[float]]) -> "SearchRows":
         """With more bins in some columns."""

@@ -39,12 +39,12 @@ _WIDENED_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Request:
+class SearchRequest:
     costs: Floats | None
     least_rows: float | None  # in a leaf, if the user set it
     most_leaves: int | None
     limits: SearchLimits
-    rows_are_independent: bool  # no groups, copies, time or folds of the user's
+    rows_are_independent: bool  # no groups, copies or time
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +63,12 @@ class Found:
         return self.prices.choose(self.losses)
 
 
-def search(sample: SearchRows, folds: list[Fold], request: Request, progress: Progress) -> Found:
+def search(sample: SearchRows, folds: list[Fold], request: SearchRequest, progress: Progress) -> Found:
     return _Search(sample, folds, request).run(progress)
 
 
 class _Search:
-    def __init__(self, sample: SearchRows, folds: list[Fold], request: Request) -> None:
+    def __init__(self, sample: SearchRows, folds: list[Fold], request: SearchRequest) -> None:
         self._sample, self._folds, self._request = sample, folds, request
         n_rows, n_classes = len(sample), sample.n_classes
         luck = sample.design_effect * (min(n_classes - 1, 2) if n_classes else 1)
@@ -102,7 +102,7 @@ class _Search:
         if not (lesson and request.rows_are_independent):
             allowed = min(allowed, max(trials.most_leaves, 2 ** len(request.limits.first_columns)))
         prices = Prices(
-            self._root_loss, bool(sample.n_classes), leaf, allowed, request.most_leaves is not None
+            self._root_loss, bool(sample.n_classes), noise, leaf, allowed, request.most_leaves is not None
         )
         explorer = self._greedy(orders, amounts, np.arange(len(amounts)), FINISHING_GAIN * leaf)
         losses = self._improve(explorer, prices, progress)

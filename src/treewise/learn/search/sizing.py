@@ -11,6 +11,8 @@ from treewise.learn.search.objective import Objective
 # the root of what can be removed at all, as AUC does, so that a faint risk is still ranked.
 DOUBLING_SHARE = 0.02
 DOUBLING_SHARE_OF_CLASSES = 0.026
+# With less noise than this, size is cheaper, so that a pattern with none is fitted whole.
+NOISE_OF_NUMBERS, NOISE_OF_CLASSES = 0.25, 0.03
 # A leaf's price, in units of luck. The teacher's answers are smooth, so a leaf gains little from them by
 # luck. From labels it gains more, and the more so the noisier they are.
 TAUGHT_CLASSES, TAUGHT_NUMBERS = 0.7, 0.4
@@ -32,6 +34,7 @@ def leaf_price(objective: Objective, noise: float, teacher_share: float, is_budg
 class Prices:
     root_loss: float  # without the errors
     for_classes: bool
+    noise: float
     leaf: float  # what a leaf gains by luck, and loses by being estimated from few rows
     most_leaves: int
     is_budget: bool  # the user gave `most_leaves`, so size itself costs nothing
@@ -40,9 +43,10 @@ class Prices:
         if self.is_budget:
             return 0.0
         if not self.for_classes:
-            return DOUBLING_SHARE * self.root_loss
+            return DOUBLING_SHARE * self.root_loss * min(self.noise / NOISE_OF_NUMBERS, 1) ** 0.5
         priced = losses + self.leaf * np.arange(len(losses))
         removable = min(priced[0] - priced.min(), self.root_loss)
+        removable *= min(self.noise / NOISE_OF_CLASSES, 1)
         return DOUBLING_SHARE_OF_CLASSES * float(np.sqrt(removable * self.root_loss))
 
     def of_sizes(self, losses: Floats) -> Floats:

@@ -48,7 +48,7 @@ class Trials:
     def clearly_beats(self, other: "Trials") -> bool:
         """Whether these remove a good part of the other's held-out error, and more than luck would."""
         error, before = (float(each.mean(each.error).min() * each.weight.sum()) for each in (self, other))
-        return error < 0.85 * before and before - error > 2 * before**0.5
+        return error < 0.85 * before and before - error > 3.5 * before**0.5
 
     @property
     def most_leaves(self) -> int:
