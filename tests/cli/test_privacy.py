@@ -25,7 +25,7 @@ def private_rows(start):
             f"zq{row % 9 + start}@example.org",  # offered but not tested, as are the next two
             "zqclosed" if row % 160 == 4 else "" if row % 13 == 0 else 826400 + row % 3,
             f"1987-03-1{row % 3}",
-            4.6173,  # the weights
+            4.6173 if row % 7 else 2,  # the weights
             age,
             "yes" if age > 44 else "no",
         ]

@@ -112,7 +112,9 @@ def test_regression_replaces_the_chart(cli, tennis, penguins):
 def test_the_options_are_those_of_the_parameter_table(cli, command):
     offered = set(re.findall(r"--[a-z-]+", cli(command, "--help").out))
     for parameter in PARAMETERS.values():
-        assert (set(parameter.flags) <= offered) == (command != "compare" or parameter.common), parameter.name
+        # `compare` has a time limit of its own, for the optimal tree alone.
+        is_taken = command != "compare" or parameter.common or parameter.name == "time_limit"
+        assert (set(parameter.flags) <= offered) == is_taken, parameter.name
 
 
 def test_the_docs_name_each_option_that_is_not_spelled_as_its_parameter(examples):

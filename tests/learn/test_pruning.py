@@ -152,10 +152,10 @@ def test_auto_keeps_a_rare_class_that_can_be_told_apart():
 @pytest.mark.parametrize(
     ("risks", "leaves", "measure"), [((0.2, 0.2), 2, "error rate"), ((0.0, 0.35), 3, "log loss")]
 )
-def test_auto_keeps_a_split_that_changes_no_class_only_for_its_probabilities(risks, leaves, measure):
+def test_greedy_auto_keeps_a_split_that_changes_no_class_only_for_its_probabilities(risks, leaves, measure):
     group = np.arange(3000) % 3
     y = np.random.default_rng(0).random(3000) < np.array([*risks, 0.9])[group]
-    model = tw.TreeClassifier().fit(group[:, None], y)
+    model = tw.TreeClassifier(criterion="gain_ratio").fit(group[:, None], y)
     assert (model.get_n_leaves(), model.model_.curve.measure) == (leaves, measure)
 
 

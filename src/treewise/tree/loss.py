@@ -22,6 +22,7 @@ from treewise.table.schema import Task
 if TYPE_CHECKING:
     from treewise.tree.nodes import Tree
 
+_NODES_AT_ONCE = 512
 _LEAST_RATE = 1e-150  # a rate of 0 would make the deviance of any count infinite
 
 
@@ -104,11 +105,18 @@ class ClassLoss(Loss):
         """
         value = self.own_value(tree)
         if tree.prior:
-            rows = tree.true_weight[1:, None] / tree.prior
-            expected = rows * tree.own_value[0]
-            counts = rows * tree.own_value[1:] + expected / (expected + 1) / max(len(tree.classes) - 1, 1)
-            counts *= 1.0 if tree.class_weights is None else tree.class_weights
-            value[1:] = _per_weight(counts, counts.sum(axis=1, keepdims=True))
+            by_class = np.ones(len(tree.classes)) if tree.class_weights is None else tree.class_weights
+            overall = tree.true_totals[0] / tree.true_weight[0]
+            # A block at a time, since a tree of many classes has little memory to spare.
+            for start in range(1, tree.n_nodes, _NODES_AT_ONCE):
+                nodes = slice(start, start + _NODES_AT_ONCE)
+                rows = tree.true_weight[nodes, None] / tree.prior
+                expected = rows * overall
+                counts = tree.true_totals[nodes] / tree.prior + expected / (expected + 1) / max(
+                    len(tree.classes) - 1, 1
+                )
+                counts *= by_class
+                value[nodes] = _per_weight(counts, counts.sum(axis=1, keepdims=True))
         if tree.shrinkage or not tree.weight.all():
             pull = _pull(tree, tree.weight)
             for level in tree.levels[1:]:

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from treewise.arrays import Floats, Ints
-from treewise.engine.placement import gap_ends
+from treewise.arrays import Array, Floats, Ints
 from treewise.learn.folds import Fold
 from treewise.learn.learner import Job
 from treewise.learn.search.bins import BinnedTable, Bins, exact
 from treewise.learn.search.cuts import Orders
 from treewise.learn.search.objective import Objective
+from treewise.table.encode import infinite_value
 
 MOST_ROWS = 120_000
 MOST_COLUMNS = 100
@@ -83,8 +83,9 @@ def amounts_of(weights: Floats, weighted_targets: Floats, n_real: int) -> Floats
 def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
     data, schema = job.data, job.data.source.schema
     rows, weights = _draw(job, most_rows)
-    fetched = data.source.each_column(gap_ends, dict.fromkeys(features, (data.positions[rows],)))
-    values = [np.asarray(fetched[feature], float) for feature in features]
+    asked = {feature: (schema.names[feature], data.rows, rows) for feature in features}
+    fetched = data.source.each_column(_values_of, asked)
+    values = [fetched[feature] for feature in features]
     n_bins = int(np.clip(len(rows) // _ROWS_A_BIN, _FEW_BINS, _MANY_BINS))
     bins = [
         Bins.of_categories(column)
@@ -108,6 +109,14 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
         targets = centred[:, None] / max(np.sqrt(np.average(centred**2, weights=weights)), 1e-100)
     table = BinnedTable(bins, codes)
     return SearchRows(rows, features, values, table, n_classes, targets, weights, are_counts)
+
+
+def _values_of(column: Array, name: str, job_rows: Ints | None, drawn: Ints) -> Floats:
+    column = column if job_rows is None else column[job_rows]
+    values = np.asarray(column[drawn], float)
+    if np.isinf(values if len(drawn) == len(column) else column).any():
+        raise infinite_value(name)
+    return values
 
 
 def _draw(job: Job, most_rows: int) -> tuple[Ints, Floats]:
