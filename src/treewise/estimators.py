@@ -217,7 +217,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         """The tree as "text", "rules", "dict", "dot", "mermaid", "sql", "python" or (as bytes) "onnx"."""
         from treewise.present.formats import export
 
-        return export(self.tree_, format, **options)
+        return export(self.model_, format, **options)
 
     def rules(self) -> Any:
         """One if/then rule for each leaf, as a Polars table."""

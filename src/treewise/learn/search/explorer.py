@@ -16,7 +16,7 @@ from treewise.learn.search.objective import Objective
 RIVAL_COLUMNS = 6
 RIVAL_CUTS = 2
 # A rival must win by this much, in units of luck. A near tie goes to the split that a reader would expect.
-RIVAL_CHARGE = 0.5
+RIVAL_CHARGE = 0.2
 # Cuts of one column are rivals if they move at least this share of the weight.
 _DISTINCT_SHARE = 0.1
 # Nodes are scored together up to this many sums, which a processor's cache holds.

@@ -12,6 +12,9 @@ from treewise.learn.search.graph import SearchNode
 from treewise.learn.search.objective import Objective
 from treewise.learn.search.sample import SearchRows
 
+# Fewer held-out errors than this cannot show that one kind of tree beats another.
+_ENOUGH_ERRORS = 25
+
 
 @dataclass(frozen=True, eq=False)
 class Trials:
@@ -48,7 +51,7 @@ class Trials:
     def clearly_beats(self, other: "Trials") -> bool:
         """Whether these remove a good part of the other's held-out error, and more than luck would."""
         error, before = (float(each.mean(each.error).min() * each.weight.sum()) for each in (self, other))
-        return error < 0.85 * before and before - error > 3.5 * before**0.5
+        return before >= _ENOUGH_ERRORS and error < 0.85 * before and before - error > 2.5 * before**0.5
 
     @property
     def most_leaves(self) -> int:
