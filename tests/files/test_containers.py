@@ -250,3 +250,37 @@ def test_small_files_take_little_memory(tmp_path):
     *answers, peak = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     assert answers == ["refused"] * 6 + ["2"]
     assert int(peak) < 450_000
+
+
+RECORDS = ['{"a": 1, "y": "// p"}', '{"a": 2, "y": "# q"}']
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "```json\n[{},\n{}]\n```",
+        "// rows\n[\n  // first\n{},\n{}]",
+        "/* rows */\n\n{}\n# next\n{}\n",
+        "```\n{}\n{}\n```",
+    ],
+)
+def test_json_with_comments_or_a_fence(parse, layout, newline):
+    frame = parse(layout.format(*RECORDS).replace("\n", newline)).frame
+    assert frame.to_dicts() == list(map(json.loads, RECORDS))
+
+
+@pytest.mark.parametrize(
+    ("layout", "line"), [("Here it is:\n```json\n[{},\n{}]\n```", 1), ("# rows\n{}\n/* a */ {} /* b */", 3)]
+)
+def test_json_beside_other_text_is_refused_by_line(parse, layout, line):
+    with pytest.raises(tw.TreewiseError, match=f"Line {line} is not valid JSON.*comment or other text"):
+        parse(layout.format(*RECORDS))
+
+
+def test_a_csv_file_is_not_taken_for_commented_json(parse):
+    assert parse('#,note\n1,"see\n```json\n{}\n```"\n2,b\n').frame.shape == (2, 2)
+
+
+def test_a_header_that_repeats_the_given_names_is_not_a_row(parse):
+    assert parse("A,y\n1,p\n2,q\n", names=["a", "y"]).frame.rows() == [(1, "p"), (2, "q")]

@@ -66,7 +66,7 @@ def _read_text(content: Content, request: Request) -> Iterator[CellGrid]:
     try:
         if _DOCUMENT.match(start):
             raise TreewiseError(f"The file holds XML, a PDF or a web page, not a table. {_FORMATS}")
-        if records.SIGNATURE.match(start):
+        if records.is_json(start):
             yield from records.read_records(lines, request)
             return
         with lines() as text:

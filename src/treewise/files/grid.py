@@ -8,7 +8,7 @@ import polars as pl
 from treewise import limits
 from treewise.arrays import Ints
 from treewise.errors import TreewiseError
-from treewise.files.cells import is_number
+from treewise.files.cells import folded_name, is_number
 from treewise.files.header import FirstRows, TextRow, usual_width
 from treewise.files.notes import NoteLog, quoted
 from treewise.files.options import DecimalMark, ReadOptions
@@ -93,6 +93,8 @@ def find_layout(rows: Sequence[TextRow], request: Request) -> Layout:
     top = FirstRows(rows, blank)
     if not options.header:
         first = start = top.first_data_row()
+        if options.names and list(map(folded_name, rows[first])) == list(map(folded_name, options.names)):
+            start += 1  # the file has these names as its header after all
         header = [""] * usual_width(rows[start : start + 100])
     else:
         first = top.header(request.expected) if options.header_row is None else options.header_row - 1

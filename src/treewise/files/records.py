@@ -14,12 +14,21 @@ from treewise.files import grid
 from treewise.files.content import check_expansion
 from treewise.files.grid import CellGrid, Request, by_position, note_nested
 
-SIGNATURE = re.compile(r'\s*(?:\[\s*[{\[]|\{\s*")')
+_OPENING = re.compile(r'\s*(?:\[\s*[{\[]|\{\s*")')
+# A whole line that is a comment or a Markdown code fence. No line of JSON can look like one.
+_COMMENT = re.compile(r"^[ \t]*(?:```\w*|//.*|#.*|/\*(?:(?!\*/).)*\*/)[ \t\r]*$", re.MULTILINE)
+_JSON_FENCE = re.compile(r"^```jsonl?\s*$", re.MULTILINE)
 
 Record = dict[str, Any]
 # Numbers stay text, so that they keep every digit and are typed as those of a CSV file are.
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
 _WORDS = {True: "true", False: "false"}
+
+
+def is_json(start: str) -> bool:
+    """Whether a file that starts with this text is meant as JSON."""
+    is_fenced = _JSON_FENCE.search(start.partition('"')[0])  # a quoted cell of a CSV file may hold a fence
+    return bool(is_fenced or _OPENING.match(_COMMENT.sub("", start)))
 
 
 def read_records(
@@ -54,13 +63,17 @@ def _column(values: list[Any]) -> pl.Series:
 
 def _batches(text: IO[str], size: int) -> Iterator[tuple[list[Record], int]]:
     """Some records at a time, and the length of their text. One JSON document is always one batch."""
-    first, line = text.readline(), 1
-    while not first.strip():
-        first, line = text.readline(), line + 1
-    lines = [first, *text.readlines(size)]
+
+    def more(size: int) -> list[str]:
+        return ["\n" if _COMMENT.match(each) else each for each in text.readlines(size)]
+
+    line = 1
+    while (first := _COMMENT.sub("", text.readline())).isspace():
+        line += 1
+    lines = [first, *more(size)]
     is_lines = first.strip().endswith("}") and first.count("{") <= first.count("}")
     if not (is_lines and any(map(str.strip, lines[1:]))):
-        whole = "".join(lines) + text.read()
+        whole = "".join(lines + more(-1))
         yield [_flat(record) for record in _records_in(_parsed(whole, line))], len(whole)
         return
     while lines:
@@ -69,14 +82,17 @@ def _batches(text: IO[str], size: int) -> Iterator[tuple[list[Record], int]]:
             raise TreewiseError(f'Line {odd[0]} is not a JSON record, such as {{"age": 31}}.')
         if found:
             yield list(map(_flat, found.values())), sum(map(len, lines))
-        line, lines = line + len(lines), text.readlines(size)
+        line, lines = line + len(lines), more(size)
 
 
 def _parsed(text: str, line: int) -> Any:
     try:
         return _decode(text.rstrip())
     except json.JSONDecodeError as error:
-        raise TreewiseError(f"Line {line + error.lineno - 1} is not valid JSON ({error.msg}).") from None
+        raise TreewiseError(
+            f"Line {line + error.lineno - 1} is not valid JSON ({error.msg}). "
+            "Look for a stray comma or quote there, or a comment or other text beside the records."
+        ) from None
     except RecursionError:
         raise TreewiseError("The JSON is nested too deeply to be a table.") from None
 
