@@ -129,3 +129,8 @@ def test_kinds_and_ranges_are_learnt_as_in_memory(client):
     assert here.schema == there.schema
     assert [column.kind for column in there.schema.columns] == ["duration", "date", "category"]
     assert there.schema.columns[0].bounds == (60, 54 * 60)
+
+
+def test_a_number_of_threads_is_refused(client):
+    with pytest.raises(tw.TreewiseError, match="n_jobs does not apply on a cluster"):
+        tw.TreeClassifier("cart", n_jobs=1).fit(*spread(*tables()))

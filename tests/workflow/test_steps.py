@@ -229,3 +229,16 @@ def test_measures_of_counts_and_edge_cases():
             tw.entropy(unclear)
     with pytest.raises(tw.TreewiseError, match="at least one"):
         tw.gini([])
+
+
+@pytest.mark.parametrize("algorithm", ["id3", "c45"])
+def test_a_column_with_more_branches_than_leaves_allow_says_so(algorithm):
+    code = np.arange(120) % 12
+    X = pl.DataFrame({"many": code.astype(str), "few": (code < 5).astype(str), "rare": ["a"] * 119 + ["b"]})
+    sheet = tw.steps(X, code < 6, algorithm, max_leaf_nodes=4, min_samples_leaf=3)
+    assert [each.verdict for each in sheet.nodes[0].candidates] == [
+        "too_many_branches",
+        "chosen",
+        "too_small",
+    ]
+    assert "more branches than leaves allow" in str(sheet)

@@ -59,6 +59,11 @@ class Dataset:
         n_jobs: int | None = None,
     ) -> "Dataset":
         """Any table and any columns, checked against each other."""
+        if isinstance(X, RemoteTable) and n_jobs not in (None, -1):
+            raise TreewiseError(
+                f"{option('n_jobs')} does not apply on a cluster, where every worker's threads are used. "
+                "Leave it out."
+            )
         if isinstance(X, RemoteTable | Features):
             n_rows = X.n_rows if isinstance(X, Features) else len(X)
         else:

@@ -67,7 +67,12 @@ class NodeRows:
         gaps = np.isnan(values)
         if feature not in search.stumps:
             varies = len(np.unique(values[~gaps] if rules.fractional else values)) > 1
-            return Candidate(column.name, "too_small" if varies else "one_value")
+            if not varies:
+                return Candidate(column.name, "one_value")
+            # Only the limit on leaves rules out a split that `_gains`, which has no such limit, finds.
+            is_limited = column.is_category and self.growth.allowance is not None
+            has_split = is_limited and not np.isnan(self._gains(values[:, None], True)[0])
+            return Candidate(column.name, "too_many_branches" if has_split else "too_small")
         stump = search.stumps[feature]
         known, tallies = None, [Tally.of(stump, child) for child in stump.children(0)]
         if rules.fractional and gaps.any():

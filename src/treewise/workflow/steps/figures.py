@@ -45,7 +45,8 @@ class Candidate:
     """A column's best split at a node. Without one, it has only a verdict."""
 
     column: str
-    # chosen, best (but not made), tied, beaten, below_average, gains_nothing, one_value or too_small
+    # chosen, best (but not made), tied, beaten, below_average, gains_nothing, one_value, too_small
+    # or too_many_branches
     verdict: str
     threshold: Value | None = None
     branches: list[BranchTally] = field(default_factory=list)

@@ -37,6 +37,7 @@ _VERDICTS = {
     "gains_nothing": "out: gains nothing",
     "one_value": "out: one value here",
     "too_small": "out: branches too small",
+    "too_many_branches": "out: more branches than leaves allow",
 }
 _STOPS = {
     "empty": "no rows, so as its parent",
