@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from treewise.workflow.measures import information_gain as information_gain
     from treewise.workflow.steps import steps as steps
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use: scikit-learn alone takes over a second to import.
 _HOMES = {
