@@ -101,6 +101,15 @@ def test_a_folded_box_gives_its_outcome():
     assert "4 rows · mean 3" in texts(tw.plot(numbers, max_depth=0).svg)
 
 
+def test_smoothing_is_shown_and_explained_only_where_it_is_clear():
+    def text(rare):
+        X, y = [[0]] * rare + [[1]] * 100 + [[2]] * 100, [*"a" * rare, *"b" * 100, *"c" * 100]
+        return tw.TreeClassifier().fit(X, y).export("text")
+
+    assert "moothed" not in text(40)
+    assert text(8).count("smoothed to") == text(8).count("Smoothed: the probability") == 1
+
+
 def test_a_smoothed_leaf_shows_both_figures():
     X = [[1], [2], [3], [4]]
     classes = tw.TreeClassifier("cart", shrinkage=3).fit(X, [*"abbb"])

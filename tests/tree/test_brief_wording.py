@@ -63,6 +63,9 @@ def test_the_shorter_side_is_named():
     ("column", "low", "high", "words"),
     [
         (ROOMS, -inf, 3.5, "x is 3 or fewer"),
+        (replace(ROOMS, bounds=(1, 3)), -inf, 1.5, "x is 1 or less"),
+        (replace(ROOMS, bounds=(-9, 9)), -inf, 3.5, "x is 3 or less"),
+        (ROOMS, -inf, 2760.5, "x is 2760 or less"),
         (ROOMS, 3.5, inf, "x is 4 or more"),
         (ROOMS, 3, inf, "x is 4 or more"),
         (ROOMS, -2.5, 7, "x is -2 to 7"),

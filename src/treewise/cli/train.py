@@ -28,8 +28,8 @@ def train(
     data: Data,
     /,
     *,
-    columns: ColumnOptions,
     scoring: ScoringOptions = ScoringOptions(),
+    columns: ColumnOptions,
     out: Annotated[Path, Parameter(group=OUTPUT, metavar="DIR")] = Path("treewise-out"),
     json: Json = False,
     tree: TreeOptions = TreeOptions(),  # noqa: B008

@@ -136,4 +136,8 @@ def tree_notes(tree: Tree) -> list[str]:
             f"Smoothing: each leaf's {what} pulled toward its parent's, the more so the fewer its rows "
             f"(shrinkage {tree.shrinkage:.3g})."
         )
+    elif tree.prior and any(wording.smoothed_to(tree, node) for node in tree.walk() if tree.is_leaf(node)):
+        notes.append(
+            "Smoothed: the probability that a leaf gives a new row, allowing for how few rows it has."
+        )
     return notes

@@ -153,9 +153,9 @@ class SegmentTable:
         def add(name: str, values: Any, text: Any, style: str = "", align: str = ">") -> None:
             columns.append((name, align, [Span(text(value), style) for value in values[leaves]]))
 
-        add("Leaf", np.arange(tree.n_nodes), str)
         if for_page:
             columns.append(("If", "<", [rule.premise(MAX_LISTED, brief=True) for rule in self.shown]))
+        add("Leaf", np.arange(tree.n_nodes), str)
         if tree.classes and tree.target.positive is None:
             add("Class", np.arange(tree.n_nodes), labels.prediction, align="<")
         add("Rows", figures.rows, amount)
@@ -180,7 +180,7 @@ class SegmentTable:
         if self.moved is not None and self.moved.any():
             add("", self.moved, lambda has_moved: "moved" * bool(has_moved), "bold red", "<")
         names, aligns, cells = zip(*columns, strict=True)
-        return Table(names, list(zip(*cells, strict=True)), "".join(aligns), "segments")
+        return Table(names, list(zip(*cells, strict=True)), "".join(aligns))
 
     def _bars(self, leaves: Any) -> list[Cell]:
         (low, high), rate = self.figures.interval, self.figures.observed.mean

@@ -29,6 +29,8 @@ FALLBACK_NOTE = (
 BY_HAND = "set by hand"
 _SHORT_LIST = 3
 _LARGEST_WHOLE = 1e15
+_LARGEST_COUNT = 20  # larger numbers are seldom counts: "2760 or fewer" would be wrong of a weight
+_VISIBLE_CHANGE, _CLEAR_CHANGE = 0.01, 0.05
 _KEYWORDS = "AND|THEN|<|<=|>|=|!=|is (one of|not one of|any known|present|missing)"
 _UNCLEAR_NAME = re.compile(rf'^$|^[\s"]|\s$|{INVISIBLE}|(^| )({_KEYWORDS})( |$)')
 _UNCLEAR_VALUE = re.compile(
@@ -165,7 +167,8 @@ def _whole_numbers(interval: Interval) -> str:
     if not column.whole or (column.fill or 0) % 1 or any(abs(end) > _LARGEST_WHOLE for end in ends):
         return ""
     if interval.low == -inf:
-        return f"{floor(interval.high)} or fewer"
+        most, least_seen = floor(interval.high), column.bounds[0] if column.bounds else 0
+        return f"{most} or {'fewer' if 0 <= least_seen < most <= _LARGEST_COUNT else 'less'}"
     if interval.high == inf:
         return f"{floor(interval.low) + 1} or more"
     least, most = floor(interval.low) + 1, floor(interval.high)
@@ -282,14 +285,15 @@ def value_notes(tree: Tree) -> Iterator[str]:
 
 
 def smoothed_to(tree: Tree, node: int) -> list[str]:
-    """The probability that a node gives the class shown, if that is visibly not its share of the rows."""
+    """The probability that a node gives the class shown, if that is clearly not its share of the rows.
+
+    A small change counts if it doubles a rate, or if the tree would seem to break a constraint without it.
+    """
     shown, decimals = (tree.label[node], 0) if tree.target.positive is None else (tree.target.positive, 1)
     probability, share = tree.value[node, shown], tree.own_value[node, shown]
-    return (
-        [f"{moved_word(tree)} to {percent(probability, decimals)}"]
-        if abs(probability - share) >= 0.01
-        else []
-    )
+    least = _VISIBLE_CHANGE if probability >= 2 * share or tree.direction.any() else _CLEAR_CHANGE
+    is_clear = abs(probability - share) >= least
+    return [f"{moved_word(tree)} to {percent(probability, decimals)}"] * bool(is_clear)
 
 
 def rate_texts(tree: Tree, node: int, title: str | None = None) -> list[str]:

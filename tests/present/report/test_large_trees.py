@@ -161,6 +161,24 @@ def test_nothing_is_off_the_edge_of_a_phone(open_html, examples):
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+def test_a_segment_can_be_read_on_a_phone_and_leads_to_its_leaf(open_html):
+    page = open_html(report(), 390)
+    segment = page.locator("#segments tbody tr").first
+    assert segment.locator("td").first.bounding_box()["width"] > 300
+    leaf = int(segment.locator("button").inner_text())
+    segment.locator("button").click()
+    assert page.evaluate("viewer.selected") == leaf
+
+
+def test_no_card_is_clipped_where_the_nearest_leaf_is_far_to_one_side(open_report):
+    X, y = np.arange(64)[:, None], np.arange(64) * 1.5
+    page = open_report(grow(X, y, "regression", algorithm="cart"), X, y)
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.click("#refold")
+    assert page.locator(".card.leaf").count()
+    assert all(in_frame(page.locator(".card")))
+
+
 def test_a_scrolled_confusion_matrix_keeps_its_labels(open_report):
     X, y = np.arange(26)[:, None], [f"class {letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
     page = open_report(grow(X, y), X, y)

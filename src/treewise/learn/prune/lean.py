@@ -43,7 +43,7 @@ def _score_fold(fold: FoldTree) -> tuple[FoldErrors, FoldErrors]:
 
 def _log_loss(tree: Tree, tally: Floats | None = None) -> Floats:
     assert isinstance(tree.loss, ClassLoss)
-    return tree.loss.total(tree, tally, lambda *cell: -np.log2(np.maximum(tree.value[cell], 1e-9)))
+    return tree.loss.total(tree, tally, lambda *cell: -np.log(np.maximum(tree.value[cell], 1e-9)))
 
 
 def _priced(found: PathErrors, price: float) -> Floats:

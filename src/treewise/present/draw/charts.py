@@ -186,7 +186,7 @@ def scored_title(score: str, evaluation: Evaluation, inches: float) -> str:
     """A score and the rows that it came from, on one line if they fit."""
     rows, room = f"on {evaluation.description}", inches * 72 / 11
     return (" " if ems(f"{score} {rows}") <= room else "\n").join(
-        [score, "\n".join(wrap(rows, max(room, 31), 3))]
+        [score, "\n".join(wrap(rows, max(room, 21), 4))]
     )
 
 

@@ -148,4 +148,4 @@ def _cautions(nodes: ReportNodes, scores: Scores, training: Scores | None, n_not
         remedy = " To catch more, flag rows by a cut-off." * (lead.name == "AUC" and nodes.tree.n_leaves > 1)
         yield f"The tree finds under half of the rows of {', '.join(missed[:_NAMED_CLASSES])}{more}.{remedy}"
     if n_notes:
-        yield f"See the {plural(n_notes, 'note')} at the end, on how the table was read and used."
+        yield f"See the {'notes' if n_notes > 1 else 'note'} at the end, on how the table was read and used."

@@ -108,7 +108,7 @@ def render_report(
         nodes=nodes,
         version=__version__,
         summary=" · ".join(filter(None, (source, size_text(tree)))),
-        findings=findings(nodes, evaluation, training, len(notes)),
+        findings=findings(nodes, evaluation, training, sum(note != evaluation.doubt for note in notes)),
         tree_notes=tree_notes(tree),
         learner_notes=learner_notes(model),
         splits_note=splits_note,

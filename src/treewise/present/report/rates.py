@@ -44,7 +44,11 @@ def segments_section(model: Model, labels: Labels, held_out: Dataset | None, row
     actual = data.y % (len(tree.classes) + 1) if tree.classes else data.y  # an unknown class comes last
     placed = Placed.of(tree, features_for(tree, data.X))
     found = SegmentTable.of(model, placed, actual, data.weights, data.groups)
-    lead = remark(f"Each leaf on {rows}, beside its training figures. {found.subject(labels)}")
+    lead = remark(
+        f"Each leaf on {rows}, beside its training figures. {found.subject(labels)} Lift compares a leaf "
+        "with all the rows. The population stability index says how far the leaves' shares have shifted "
+        "since training: under 0.1 is stable."
+    )
     table = found.table(labels, for_page=True)
     notes = [remark(FALLBACK_NOTE)] * (FALLBACK_NOTE in tree_notes(tree))
     return Section(

@@ -140,6 +140,11 @@ def pruning_section(model: Model) -> Section | None:
             "A larger tree always fits its training rows better. Cross-validation, which scores each size on "
             "rows left out of its growing, shows when to stop. SE is that score's standard error."
         )
+        if model.settings.get("algorithm") == "auto":
+            lead += (
+                " The curves are a guide: they come from quick, greedy trees on the folds, not from this "
+                "tree. The default keeps a smaller tree unless a larger one is clearly better."
+            )
     elif model.tree.n_leaves > 1:
         lead = "Training error if this tree were cut back. It does not show the error on new rows."
     else:

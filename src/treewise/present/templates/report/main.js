@@ -4,12 +4,18 @@ document.body.classList.add("scripted");
 const tree = new Tree(JSON.parse(byId("payload").textContent));
 const viewer = new Viewer(tree, (node) => showPanel(tree, node));
 startForm(tree, viewer);
-startRules(tree, (leaf) => {
+const showLeaf = (leaf) => {
   viewer.light(new Map(tree.pathTo(leaf).map((node) => [node, 1])), [leaf]);
   viewer.select(leaf);
   byId("viewport").scrollIntoView({ block: "start" });
   viewer.boxes.get(leaf).card.scrollIntoView({ block: "nearest" });
-});
+};
+startRules(tree, showLeaf);
+// A segment's number leads to its leaf, whose panel can list every category of the rule.
+for (const cell of document.querySelectorAll('#segments [data-head="Leaf"]')) {
+  const leaf = Number(cell.textContent);
+  if (tree.place.has(leaf)) cell.replaceChildren(button(".link", () => showLeaf(leaf), cell.textContent));
+}
 
 const actions = {
   unfold: () => viewer.unfoldLevel(),

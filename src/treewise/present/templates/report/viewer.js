@@ -38,6 +38,9 @@ class Viewer {
     // Where no leaf fits on the screen, the frame may grow to hold the nearest.
     if (inView === undefined)
       this.openOnly(near.length ? ascending(near).slice(0, 1) : tree.wordedChildren(0).slice(0, 1));
+    // A narrow frame would clip the cards beside that path.
+    if (near.length && !viewport.fits({ ...this.size, height: 0 }))
+      this.openOnly(ascending(near).slice(0, 1), true);
     viewport.frame.classList.toggle("tall", inView === undefined && near.length > 0);
     const tried = new Set();
     for (let node; tried.size < MOST_TRIALS; tried.add(node)) {
@@ -163,10 +166,11 @@ class Viewer {
     const onClick = (target, action) => {
       // The click that ends a drag is not meant for the card. A click made by keyboard has no `detail`.
       target.addEventListener("click", (event) => (event.detail && this.viewport.dragged) || action());
-      target.addEventListener(
-        "focus",
-        () => target.matches(":focus-visible") && this.viewport.reveal(this.areaOf([key])),
-      );
+      target.addEventListener("focus", () => {
+        if (!target.matches(":focus-visible")) return;
+        this.viewport.reveal(this.areaOf([key]));
+        target.scrollIntoView({ block: "nearest" });
+      });
     };
     onClick(card, () => (key < 0 ? this.toggle(-1 - key, true) : this.select(key)));
     onClick(fold, () => this.toggle(key, !this.opened.has(key)));
