@@ -16,3 +16,9 @@ def spans(starts: Ints, lengths: Ints) -> Ints:
     ends = np.cumsum(lengths)
     offsets: Ints = np.repeat(starts - ends + lengths, lengths)
     return offsets + np.arange(len(offsets))
+
+
+def ratio(amounts: Array | float, totals: Array) -> Floats:
+    """`amounts / totals`, where a total of 0 counts as 1."""
+    quotient: Floats = amounts / np.where(totals > 0, totals, 1)
+    return quotient

@@ -20,11 +20,17 @@ def match_name(name: str, names: Collection[str]) -> str | None:
     """`name` if it is among `names`, or else the only one that differs from it just in case or spacing."""
     if name in names:
         return name
-    for fold in (str.strip, _folded):
+    for fold in (str.strip, folded_name):
         if len(alike := [other for other in names if fold(other) == fold(name)]) == 1:
             return alike[0]
     return None
 
 
-def _folded(name: str) -> str:
-    return "".join(normalize("NFKC", name).casefold().replace("_", " ").split())
+def folded(text: str) -> str:
+    """The same for all spellings that differ only in case, spacing or width."""
+    return "".join(normalize("NFKC", text).casefold().split())
+
+
+def folded_name(name: str) -> str:
+    """The same for bodyMass, body_mass and "Body Mass"."""
+    return folded(name).replace("_", "")

@@ -1,6 +1,7 @@
 """Counts and users' text, as every message, page and picture writes them."""
 
 import re
+from collections.abc import Sequence
 from math import floor, isfinite, log10
 
 # Control characters, line breaks, text-direction overrides, and code points that no file may hold.
@@ -27,6 +28,12 @@ def plural(count: float, one: str, many: str = "") -> str:
     """A count with its noun: "1 row", "2.5 rows", "1,200 leaves"."""
     text = amount(count)
     return f"{text} {one if text == '1' else many or one + 's'}"
+
+
+def listing(items: Sequence[str], most: int | None = 5, total: int | None = None) -> str:
+    """The first few items, and a count of the rest: "a, b and 3 more". `total` counts any not passed."""
+    hidden = (total or len(items)) - len(items[:most])
+    return ", ".join(items[:most]) + (f" and {hidden:,} more" if hidden else "")
 
 
 def percent(share: float, decimals: int = 1) -> str:

@@ -42,9 +42,7 @@ def root_column(tree: Tree) -> str | None:
 
 def shuffle_measure(tree: Tree) -> str:
     """What `permutation_importances` measures by default."""
-    if tree.is_regression:
-        return "R²" if tree.loss.name == "squared_error" else "D²"
-    return "AUC" if is_rare(tree.own_value[0], tree.target.positive) else "accuracy"
+    return "AUC" if is_rare(tree.own_value[0], tree.target.positive) else tree.loss.skill_name
 
 
 def permutation_importances(
@@ -118,10 +116,8 @@ def permutation_importances(
 
 def _ranks(tree: Tree, measure: str) -> bool:
     """Whether the measure is AUC, once it is known to suit the tree."""
-    suited = ["accuracy", *["auc"] * (tree.target.positive is not None)]
-    if tree.is_regression:
-        suited = ["r2" if tree.loss.name == "squared_error" else "d2"]
-    if (name := str(measure).lower().replace("²", "2")) not in suited:
+    name, usual = (str(each).lower().replace("²", "2") for each in (measure, tree.loss.skill_name))
+    if name not in (suited := [usual, *["auc"] * (tree.target.positive is not None)]):
         remedy = " For auc, name a positive class." * (name == "auc" and bool(tree.classes))
         raise TreewiseError(f"For this tree, measure must be {' or '.join(suited)}; got {measure!r}.{remedy}")
     return name == "auc"

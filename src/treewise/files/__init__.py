@@ -121,7 +121,7 @@ def read_table(
         categorical=categorical,
         schema=tree and tree.schema.inputs,
         model_target=tree and tree.target,
-        style=Style.stored(model.model_.reading, tree.schema.inputs.names) if tree else NO_STYLE,
+        style=Style.of(model.model_) if tree else NO_STYLE,
     )
     for note in reading.notes:
         warnings.warn(note, ReadingNote, stacklevel=2)

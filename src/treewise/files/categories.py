@@ -8,13 +8,15 @@ from typing import cast
 
 import polars as pl
 
+from treewise.errors import folded
 from treewise.files import bands
-from treewise.files.cells import GAPS, folded, parse_number, tidy
-from treewise.files.notes import NoteLog, listing, quoted
+from treewise.files.cells import GAPS, parse_number, tidy
+from treewise.files.notes import NoteLog, quoted
 from treewise.files.options import ReadOptions
 from treewise.files.parsed import counts_of, translated
 from treewise.keywords import option
 from treewise.table.schema import Value
+from treewise.words import listing
 
 _REGIONS = {"EU", "EMEA", "APAC", "LATAM", "AMER", "MEA", "MENA", "ANZ", "APJ", "ROW", "ASIA", "EUROPE"}
 _TWO_LETTER_WORDS = {"NO", "OK", "ON", "UP", "HI", "LO", "SI", "JA"}

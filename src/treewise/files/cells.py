@@ -97,16 +97,6 @@ def tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", _PADDING.sub("", cell)).replace("\xa0", " ").replace("\r\n", "\n")
 
 
-def folded(text: str) -> str:
-    """The same for all spellings that differ only in case, spacing or width."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def folded_name(name: str) -> str:
-    """The same for bodyMass, body_mass and "Body Mass"."""
-    return folded(name).replace("_", "")
-
-
 def is_gap_among_values(cell: str, gaps: tuple[str, ...] | None = None) -> bool:
     text = tidy(cell)
     return not text or (text.casefold() in GAPS_AMONG_VALUES if gaps is None else text in gaps)

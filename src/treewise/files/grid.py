@@ -7,8 +7,8 @@ import polars as pl
 
 from treewise import limits
 from treewise.arrays import Ints
-from treewise.errors import TreewiseError
-from treewise.files.cells import folded_name, is_number
+from treewise.errors import TreewiseError, folded_name
+from treewise.files.cells import is_number
 from treewise.files.header import FirstRows, TextRow, usual_width
 from treewise.files.notes import NoteLog, quoted
 from treewise.files.options import DecimalMark, ReadOptions

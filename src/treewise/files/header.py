@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-from treewise.errors import TreewiseError
-from treewise.files.cells import folded_name, is_gap_among_values, is_number, tidy
-from treewise.files.notes import listing, quoted
+from treewise.errors import TreewiseError, folded_name
+from treewise.files.cells import is_gap_among_values, is_number, tidy
+from treewise.files.notes import quoted
 from treewise.keywords import option
+from treewise.words import listing
 
 TextRow = Sequence[str]
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from treewise.errors import TreewiseError
-from treewise.files.cells import folded_name, tidy
+from treewise.errors import TreewiseError, folded_name
+from treewise.files.cells import tidy
 from treewise.files.grid import CellGrid, Request
-from treewise.files.notes import NoteLog, listing
+from treewise.files.notes import NoteLog
 from treewise.keywords import option
-from treewise.words import plural
+from treewise.words import listing, plural
 
 # What pandas calls a column that had no name.
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")

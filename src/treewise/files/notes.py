@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Self
 
+from treewise.words import listing
+
 _MAX_NOTES = 25
 SHOWN = 5
 
@@ -105,15 +107,9 @@ class Places:
         self.shown += islice(places, SHOWN - len(self.shown))
 
     def __str__(self) -> str:
-        return listing(self.shown, self.count)
+        return listing(self.shown, SHOWN, self.count)
 
 
 def quoted(text: str) -> str:
     """A cell as a message shows it: short, and with control characters escaped."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
-
-
-def listing(items: Sequence[str], total: int | None = None) -> str:
-    """The first few of `total` items, and a count of the rest."""
-    hidden = (total or len(items)) - len(items[:SHOWN])
-    return ", ".join(items[:SHOWN]) + (f" and {hidden:,} more" if hidden else "")

@@ -10,9 +10,10 @@ from treewise.errors import TreewiseError
 from treewise.files.cells import tidy
 from treewise.files.content import Content, check_expansion
 from treewise.files.grid import CellGrid, Request, by_position
-from treewise.files.notes import listing, quoted
+from treewise.files.notes import quoted
 from treewise.keywords import option
 from treewise.table.schema import show_value
+from treewise.words import listing
 
 # By the ending of pyreadstat's function for each.
 _SIGNATURES = {

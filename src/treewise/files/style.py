@@ -6,6 +6,7 @@ from typing import Any
 
 from treewise.errors import TreewiseError
 from treewise.files.options import DateOrder, DecimalMark, ReadOptions
+from treewise.tree.model import Model
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Style:
         except (TypeError, AttributeError, TreewiseError):
             raise TreewiseError("The model's 'reading' has been edited. Train the model again.") from None
         return style
+
+    @staticmethod
+    def of(model: Model) -> "Style":
+        return Style.stored(model.reading, model.tree.schema.inputs.names)
 
     def as_plain(self) -> dict[str, Any]:
         return {

@@ -14,15 +14,14 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from treewise.errors import TreewiseError, suggestion
+from treewise.errors import TreewiseError, folded_name, suggestion
 from treewise.files.archive import compacted
-from treewise.files.cells import folded_name
 from treewise.files.content import check_expansion
 from treewise.files.grid import CellGrid, Request, find_layout
-from treewise.files.notes import listing
 from treewise.files.rows import RawRows, data_rows
 from treewise.keywords import option
 from treewise.table.schema import show_value
+from treewise.words import listing
 
 _TOP_ROWS = 40
 _DAY = timedelta(days=1)

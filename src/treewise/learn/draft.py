@@ -51,10 +51,6 @@ class DraftNode:
         self.listed = dict.fromkeys(first, 0) | dict.fromkeys(second, 1)
         return self.children
 
-    def split_each(self, feature: int, n_branches: int, missing_branch: int = HEAVIEST) -> list["DraftNode"]:
-        """A branch for each of the column's categories, and perhaps one more for the gaps."""
-        return self._become(Split.MULTIWAY, feature, n_branches, missing_branch)
-
     def collapse(self) -> None:
         self._become(Split.LEAF, -1, 0, 0)
 

@@ -31,7 +31,7 @@ from treewise.table.ranges import with_ranges
 from treewise.table.schema import Column
 from treewise.tree.model import Model
 from treewise.tree.nodes import BLEND, Tree
-from treewise.tree.predict import visits
+from treewise.tree.predict import shares_reaching
 
 
 def collapse(model: Model, node: int) -> Model:
@@ -133,10 +133,8 @@ class Editor:
                 f"The tree is monotone in {self._unusable[0]!r}, whose order was not saved because no split "
                 f"tests it. Give it again with {option('ordered')}."
             )
-        data, tree = self._job.data, self.tree
-        # Cutting a node renumbers only the nodes after it.
-        above = tree.collapse(np.arange(tree.n_nodes) == _checked(tree, node))
-        [shares] = data.source.each_part(_shares_at, above.used_features, data.positions, (), above, node)
+        data, tree, node = self._job.data, self.tree, _checked(self.tree, node)
+        [shares] = data.source.each_part(shares_reaching, tree.used_features, data.positions, (), tree, node)
         if not len(reached := np.flatnonzero(shares)):
             raise TreewiseError(f"None of these rows reaches node {node}.")
         weights = shares if data.weights is None else shares * data.weights
@@ -262,11 +260,6 @@ def _for_editing(settings: Settings, tree: Tree) -> Settings:
     return replace(settings, first_splits=None, monotonic_cst=None, **changes)
 
 
-def _shares_at(features: Features, tree: Tree, node: int) -> Array:
-    row, leaf, share = map(np.concatenate, zip(*visits(tree, features), strict=True))
-    return np.bincount(row, share * (leaf == node), features.n_rows)
-
-
 def _threshold(column: Column, at: Any) -> float:
     if isinstance(at, list | tuple) and len(at) == 1:
         [at] = at
@@ -285,7 +278,7 @@ def _subsets(column: Column, at: Any) -> tuple[list[int], list[int]]:
     codes = steering.positions_among(typed, column.categories)
     if None in codes or not codes:
         wrong = f" has no category {typed[codes.index(None)]!r}" if codes else " needs some categories"
-        raise TreewiseError(f"{column.name!r}{wrong}. It has {steering.listing(column.categories)}.")
+        raise TreewiseError(f"{column.name!r}{wrong}. It has {steering.quoted_values(column.categories)}.")
     chosen = {code for code in codes if code is not None}
     if column.ordered and len(codes) == 1:
         chosen = set(range(max(chosen) + 1))

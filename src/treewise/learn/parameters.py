@@ -33,31 +33,13 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
 ALGORITHMS["auto"] |= {"calendar": True}
 ALGORITHMS["optimal"] |= {"max_depth": 3, "time_limit": 60.0}
 # A proof holds only for limits that the search knows, so `optimal` refuses any parameter that is not here.
+_OPTIMAL_TAKES_ANY = {
+    *("algorithm", "max_depth", "max_leaf_nodes", "min_samples_leaf", "time_limit", "ccp_alpha", "cv"),
+    *("class_weight", "costs", "positive", "categorical_features", "ordered", "calendar"),
+    *("n_jobs", "random_state"),
+}
 _OPTIMAL_TAKES: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys(
-        (
-            *(
-                "algorithm",
-                "positive",
-                "max_depth",
-                "max_leaf_nodes",
-                "min_samples_leaf",
-                "time_limit",
-                "ccp_alpha",
-                "cv",
-            ),
-            *(
-                "class_weight",
-                "costs",
-                "categorical_features",
-                "ordered",
-                "calendar",
-                "n_jobs",
-                "random_state",
-            ),
-        ),
-        lambda value: True,
-    ),
+    **dict.fromkeys(_OPTIMAL_TAKES_ANY, lambda value: True),
     "criterion": lambda value: value == "squared_error",
     "category_split": lambda value: value == "subset",
     "missing": lambda value: value != "fractional",

@@ -19,6 +19,7 @@ from treewise.table.encode import match_categories
 from treewise.table.labels import find_positive
 from treewise.table.schema import Column, Schema, Value, show_value
 from treewise.tree.nodes import Tree
+from treewise.words import listing
 
 _LISTED = 8
 
@@ -29,12 +30,12 @@ def find_name(given: Any, names: Sequence[str], keyword: str) -> str:
         return names[int(given)]
     if isinstance(given, str) and (name := match_name(given, names)) is not None:
         return name
-    hint = suggestion(str(given), names) or f" Its columns are {listing(names)}."
+    hint = suggestion(str(given), names) or f" Its columns are {quoted_values(names)}."
     raise TreewiseError(f"{option(keyword)} names {given!r}, which the tree is not offered.{hint}")
 
 
-def listing(values: Sequence[Value]) -> str:
-    return ", ".join(repr(show_value(value)) for value in values[:_LISTED]) + ", ..." * bool(values[_LISTED:])
+def quoted_values(values: Sequence[Value]) -> str:
+    return listing([repr(show_value(value)) for value in values[:_LISTED]], _LISTED, len(values))
 
 
 def positions_among(typed: Sequence[Value], values: Sequence[Value]) -> list[int | None]:
@@ -212,7 +213,7 @@ def _in_order(name: str, present: Sequence[Value], levels: Sequence[Value]) -> t
     positions = positions_among(levels, present)
     if absent := [value for position, value in enumerate(present) if position not in positions]:
         raise TreewiseError(
-            f"{name!r} holds {listing(absent)}, which {option('ordered')} does not list. "
+            f"{name!r} holds {quoted_values(absent)}, which {option('ordered')} does not list. "
             "List every level, from low to high."
         )
     try:

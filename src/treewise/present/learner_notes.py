@@ -5,7 +5,7 @@ from treewise.limits import MOST_GROUPED, MOST_SINGLED
 from treewise.tree.model import Model, Proof
 from treewise.tree.nodes import Tree
 from treewise.tree.wording import name_text
-from treewise.words import plural
+from treewise.words import listing, plural
 
 _MOST_NAMED = 5
 
@@ -20,9 +20,7 @@ def learner_notes(model: Model) -> list[str]:
     if proof.stopped:
         notes.append("The search stopped at its time limit, so another run may give another tree.")
     if names := [*map(name_text, proof.partly_covered)]:
-        listed = ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (
-            len(names) > _MOST_NAMED
-        )
+        listed = listing(names, _MOST_NAMED)
         ranking = "its mean" if not tree.classes else "its rate of a class"
         ranking += f" (each of the {MOST_GROUPED} commonest)" * (len(tree.classes) > MOST_GROUPED)
         notes.append(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treewise import limits
-from treewise.arrays import Array, Floats, Ints
+from treewise.arrays import Array, Floats, Ints, ratio
 from treewise.errors import TreewiseError, match_name, suggestion
 from treewise.keywords import option
 from treewise.table.cells import Cells, cells_of, plain
@@ -109,7 +109,7 @@ def as_rates(counts: Floats, weights: Floats | None, exposure: Any) -> tuple[Flo
         )
     if not (weighted := amounts * (1.0 if weights is None else weights)).any():
         raise TreewiseError("Every exposure is zero, so there are no rows to learn from.")
-    return counts / np.where(amounts > 0, amounts, 1), weighted
+    return ratio(counts, amounts), weighted
 
 
 def name_of_column(column: Any) -> str:

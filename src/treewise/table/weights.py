@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from treewise.arrays import Array, Floats
+from treewise.arrays import Array, Floats, ratio
 from treewise.errors import TreewiseError, suggestion
 from treewise.table.encode import match_categories
 from treewise.table.schema import Target, show_value
@@ -21,7 +21,7 @@ def class_weights_of(class_weight: Any, target: Target, y: Array, weights: Float
             by_class[label] = _amount(weight, "class_weight")
     elif isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(y, weights, len(target.classes))
-        by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+        by_class = ratio(totals.sum() / np.count_nonzero(totals), totals)
     else:
         raise TreewiseError(
             f'class_weight must be "balanced" or a dict of weights by class; got {class_weight!r}.'

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from math import floor, inf, isnan
 
 from treewise.table.schema import Column
@@ -82,14 +81,6 @@ def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     known = frozenset(code for group in groups for code in group)
     return [
         Among(feature, column, group, known, share, seen) for group, share in zip(groups, shares, strict=True)
-    ]
-
-
-def path_conditions(tree: Tree, node: int) -> list[Condition]:
-    """The conditions from the root down to `node`, one for each branch taken."""
-    path = tree.path_to(node)
-    return [
-        branch_conditions(tree, parent)[child - tree.first_child[parent]] for parent, child in pairwise(path)
     ]
 
 

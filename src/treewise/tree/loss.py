@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from treewise.arrays import Array, Floats, Ints
+from treewise.arrays import Array, Floats, Ints, ratio
 from treewise.table.schema import Task
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ class Loss(ABC):
     value_name: ClassVar[str]
     impurity_name: ClassVar[str]
     spread_name: ClassVar[str]
+    skill_name: ClassVar[str]  # the usual score, in which higher is better
+    is_quantile: ClassVar[bool] = False  # whether the value is a median or another quantile, and not a mean
 
     @abstractmethod
     def figures(self, tree: "Tree", rows: LeafRows) -> tuple[Floats, Floats]:
@@ -80,13 +82,14 @@ class ClassLoss(Loss):
     """The value is the classes' shares, and the error is the weight misclassified, or its cost."""
 
     task, value_name, spread_name = "classification", "probabilities", "share in other classes"
+    skill_name = "accuracy"
 
     @abstractmethod
     def surprise(self, shares: Floats) -> Floats:
         """The loss on a row whose class was given this share."""
 
     def impurity(self, totals: Floats) -> Floats:
-        shares = _per_weight(totals, totals.sum(axis=1, keepdims=True))
+        shares = ratio(totals, totals.sum(axis=1, keepdims=True))
         impurity: Floats = (shares * self.surprise(shares)).sum(axis=1) + 0.0
         return impurity
 
@@ -95,7 +98,7 @@ class ClassLoss(Loss):
         return totals, self.impurity(totals)
 
     def own_value(self, tree: "Tree") -> Floats:
-        return _per_weight(tree.totals, tree.weight[:, None])
+        return ratio(tree.totals, tree.weight[:, None])
 
     def value(self, tree: "Tree") -> Floats:
         """A node's class weights gain `shrinkage` rows' worth of its parent's probabilities.
@@ -116,7 +119,7 @@ class ClassLoss(Loss):
                     len(tree.classes) - 1, 1
                 )
                 counts *= by_class
-                value[nodes] = _per_weight(counts, counts.sum(axis=1, keepdims=True))
+                value[nodes] = ratio(counts, counts.sum(axis=1, keepdims=True))
         if tree.shrinkage or not tree.weight.all():
             pull = _pull(tree, tree.weight)
             for level in tree.levels[1:]:
@@ -124,7 +127,7 @@ class ClassLoss(Loss):
         return value
 
     def spread(self, tree: "Tree") -> Floats:
-        return _per_weight(tree.weight - tree.totals.max(axis=1), tree.weight)
+        return ratio(tree.weight - tree.totals.max(axis=1), tree.weight)
 
     def tally(self, tree: "Tree", rows: LeafRows) -> Floats:
         """Node, class and weight, for each class that occurs at a node. Of many classes, most do not."""
@@ -169,7 +172,7 @@ class Gini(ClassLoss):
 class NumberLoss(Loss):
     """A subclass needs `row_errors`, and `centres` and `best_constant` unless its value is the mean."""
 
-    task, value_name = "regression", "mean"
+    task, value_name, skill_name = "regression", "mean", "D²"
     error_name: ClassVar[str]
     score_name: ClassVar[str]  # of `score_scale` times the mean error, which is how it is usually quoted
     score_scale: ClassVar[float] = 1.0
@@ -180,7 +183,7 @@ class NumberLoss(Loss):
     def centres(self, tree: "Tree", rows: LeafRows) -> Floats:
         # Residuals about one of the targets stay accurate when targets are large and close.
         residuals = np.bincount(rows.leaf, rows.weight * (rows.y - rows.y[0]), tree.n_nodes)
-        means: Floats = rows.y[0] + _per_weight(tree.sum_subtrees(residuals), tree.weight)
+        means: Floats = rows.y[0] + ratio(tree.sum_subtrees(residuals), tree.weight)
         return means
 
     def best_constant(self, y: Floats, weights: Floats | None) -> float:
@@ -195,7 +198,7 @@ class NumberLoss(Loss):
 
     def figures(self, tree: "Tree", rows: LeafRows) -> tuple[Floats, Floats]:
         centres = np.where(tree.weight > 0, self.centres(tree, rows), 0.0)
-        return centres[:, None], _per_weight(self.errors_about(centres, tree, rows), tree.weight)
+        return centres[:, None], ratio(self.errors_about(centres, tree, rows), tree.weight)
 
     def own_value(self, tree: "Tree") -> Floats:
         return tree.totals.copy()
@@ -227,7 +230,7 @@ class NumberLoss(Loss):
 class SquaredError(NumberLoss):
     """Its tally does not depend on the values, so one tally scores any shrinkage."""
 
-    name, error_name, score_name = "squared_error", "squared error", "MSE"
+    name, error_name, score_name, skill_name = "squared_error", "squared error", "MSE", "R²"
     impurity_name, spread_name = "variance", "standard deviation"
 
     def row_errors(self, y: Floats, predicted: Floats) -> Floats:
@@ -258,26 +261,39 @@ class SquaredError(NumberLoss):
         return squares
 
 
-class AbsoluteError(NumberLoss):
-    name, error_name, value_name = "absolute_error", "absolute error", "median"
-    score_name = "MAE"
-    impurity_name = spread_name = "mean absolute deviation"
+class _QuantileLoss(NumberLoss):
+    is_quantile = True
 
-    def row_errors(self, y: Floats, predicted: Floats) -> Floats:
-        return np.abs(y - predicted)
+    @property
+    def level(self) -> float:
+        """The share of the weight that lies below the value."""
+        return 0.5
 
     def centres(self, tree: "Tree", rows: LeafRows) -> Floats:
-        return _node_quantiles(tree, rows, 0.5)
+        found = np.zeros(tree.n_nodes)
+        for entries, nodes in _by_depth(tree, rows.leaf):
+            shares = rows.weight[entries] / tree.weight[nodes]
+            found[np.unique(nodes)] = _quantiles(rows.y[entries], shares, nodes, self.level)
+        return found
 
     def best_constant(self, y: Floats, weights: Floats | None) -> float:
-        return _quantile(y, weights, 0.5)
+        shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+        return float(_quantiles(y, shares, np.zeros(len(y), int), self.level)[0])
 
     def spread(self, tree: "Tree") -> Floats:
         return tree.impurity
 
 
+class AbsoluteError(_QuantileLoss):
+    name, error_name, value_name, score_name = "absolute_error", "absolute error", "median", "MAE"
+    impurity_name = spread_name = "mean absolute deviation"
+
+    def row_errors(self, y: Floats, predicted: Floats) -> Floats:
+        return np.abs(y - predicted)
+
+
 @dataclass(frozen=True)
-class Quantile(NumberLoss):
+class Quantile(_QuantileLoss):
     """The pinball loss. At the quantile 0.9, a prediction 1 too low costs 0.9, and 1 too high 0.1."""
 
     name, error_name, score_name = "quantile", "pinball loss", "Pinball loss"
@@ -285,20 +301,15 @@ class Quantile(NumberLoss):
     quantile: float = 0.5
 
     @property
+    def level(self) -> float:
+        return self.quantile
+
+    @property
     def value_name(self) -> str:  # type: ignore[override]
         return f"{self.quantile:g} quantile"
 
     def row_errors(self, y: Floats, predicted: Floats) -> Floats:
         return np.maximum(self.quantile * (y - predicted), (1 - self.quantile) * (predicted - y))
-
-    def centres(self, tree: "Tree", rows: LeafRows) -> Floats:
-        return _node_quantiles(tree, rows, self.quantile)
-
-    def best_constant(self, y: Floats, weights: Floats | None) -> float:
-        return _quantile(y, weights, self.quantile)
-
-    def spread(self, tree: "Tree") -> Floats:
-        return tree.impurity
 
 
 class Poisson(NumberLoss):
@@ -309,8 +320,8 @@ class Poisson(NumberLoss):
     impurity_name, spread_name = "mean half Poisson deviance", "estimated standard deviation"
 
     def row_errors(self, y: Floats, predicted: Floats) -> Floats:
-        ratio = np.where(y > 0, y, 1) / np.maximum(predicted, _LEAST_RATE)
-        return np.maximum(y * np.log(ratio) - y + predicted, 0.0)
+        excess = np.where(y > 0, y, 1) / np.maximum(predicted, _LEAST_RATE)
+        return np.maximum(y * np.log(excess) - y + predicted, 0.0)
 
     def spread(self, tree: "Tree") -> Floats:
         """The mean deviance estimates the variance over the mean."""
@@ -337,19 +348,6 @@ LOSSES: dict[str, Loss] = {
 }
 
 
-def _node_quantiles(tree: "Tree", rows: LeafRows, level: float) -> Floats:
-    found = np.zeros(tree.n_nodes)
-    for entries, nodes in _by_depth(tree, rows.leaf):
-        shares = rows.weight[entries] / tree.weight[nodes]
-        found[np.unique(nodes)] = _quantiles(rows.y[entries], shares, nodes, level)
-    return found
-
-
-def _quantile(y: Floats, weights: Floats | None, level: float) -> float:
-    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
-    return float(_quantiles(y, shares, np.zeros(len(y), int), level)[0])
-
-
 def _quantiles(y: Floats, shares: Floats, groups: Ints, level: float) -> Floats:
     """For each group, whose shares sum to 1. Between two rows, a quantile is their mean."""
     order = np.lexsort((y, groups))
@@ -370,10 +368,6 @@ def _class_weights(tree: "Tree", rows: LeafRows) -> Floats:
 def _occurring(weights: Floats) -> Floats:
     nodes, classes = np.nonzero(weights)
     return np.array([nodes, classes, weights[nodes, classes]], dtype=float)
-
-
-def _per_weight(amounts: Floats, weight: Floats) -> Floats:
-    return amounts / np.where(weight > 0, weight, 1)
 
 
 def _pull(tree: "Tree", behind: Floats) -> Floats:

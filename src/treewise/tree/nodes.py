@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from treewise.arrays import Array, Bools, Floats, Ints, spans
+from treewise.arrays import Array, Bools, Floats, Ints, ratio, spans
 from treewise.table.schema import Schema, Target, Value
 from treewise.tree.loss import Loss
 from treewise.tree.monotone import held_monotone
@@ -131,27 +131,24 @@ class Tree:
 
     @cached_property
     def true_totals(self) -> Floats:
-        return self.totals if self.class_weights is None else _read_only(self._unweighted(self.totals))
+        weights = self.class_weights
+        return self.totals if weights is None else _read_only(ratio(self.totals, weights))
 
     @cached_property
     def true_weight(self) -> Floats:
         return self.weight if self.class_weights is None else _read_only(self.true_totals.sum(axis=1))
 
-    def _unweighted(self, by_class: Floats) -> Floats:
-        assert self.class_weights is not None
-        return by_class / np.where(self.class_weights > 0, self.class_weights, 1)
-
     def _true_shares(self, shares: Floats) -> Floats:
         if self.class_weights is None:
             return shares
-        whole = (shares := self._unweighted(shares)).sum(axis=1, keepdims=True)
-        return shares / np.where(whole > 0, whole, 1)
+        shares = ratio(shares, self.class_weights)
+        return ratio(shares, shares.sum(axis=1, keepdims=True))
 
     @cached_property
     def share(self) -> Floats:
         """Each node's part of its parent's weight, which is the part of a blended gap that it gets."""
         siblings = self.sum_children(self.true_weight)[self.parent[1:]]
-        return _read_only(np.append(1.0, self.true_weight[1:] / np.where(siblings > 0, siblings, 1)))
+        return _read_only(np.append(1.0, ratio(self.true_weight[1:], siblings)))
 
     @cached_property
     def blends(self) -> bool:
@@ -169,9 +166,8 @@ class Tree:
     @cached_property
     def by_hand(self) -> Bools:
         """Whether a person chose each split: by editing it, or by asking for its column first."""
-        return (
-            _read_only(np.zeros(self.n_nodes, bool)) if self.stored_by_hand is None else self.stored_by_hand
-        )
+        marks = self.stored_by_hand
+        return _read_only(np.zeros(self.n_nodes, bool)) if marks is None else marks
 
     @cached_property
     def protected(self) -> Bools:
@@ -185,9 +181,8 @@ class Tree:
         if not by_column.any():
             return _read_only(np.zeros(self.n_nodes, int))
         owner = np.repeat(np.arange(self.n_nodes), self.n_listed)
-        parts_levels = (
-            np.bincount(owner, self.listed_branch, self.n_nodes) > 0
-        )  # and not just levels from gaps
+        # A split of every level from the gaps has no direction.
+        parts_levels = np.bincount(owner, self.listed_branch, self.n_nodes) > 0
         return _read_only(by_column[self.feature] * ((self.split == Split.THRESHOLD) | parts_levels))
 
     @cached_property

@@ -1,6 +1,7 @@
 """Predictions for encoded rows."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import log2
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -112,12 +113,19 @@ def apply(tree: Tree, features: Features, n_jobs: int | None = None) -> Ints:
     return reached
 
 
-def visits(tree: Tree, features: Features, n_jobs: int | None = None) -> Iterator[Visits]:
+def visits(tree: Tree, features: Features) -> Iterator[Visits]:
     """Every leaf that each row reaches, in batches: first the rows with one leaf, then the blended ones."""
-    reached = stops(tree, features, n_jobs)
+    reached = stops(tree, features)
     at_leaf = np.flatnonzero(tree.n_children[reached] == 0)
     yield Visits(at_leaf, reached[at_leaf], np.ones(len(at_leaf)))
     yield from _spread(tree, features, reached)
+
+
+def shares_reaching(features: Features, tree: Tree, node: int) -> Floats:
+    """How much of each row reaches a node: the prediction of a tree that says 1 there and 0 elsewhere."""
+    top = tree.collapse(tree.depth >= tree.depth[node])
+    marks = (np.arange(top.n_nodes) == node)[:, None].astype(float)
+    return predict_value(replace(top, stored_value=marks), features)[:, 0]
 
 
 def stops(tree: Tree, features: Features, n_jobs: int | None = None) -> Ints:

@@ -20,7 +20,7 @@ import numpy as np
 from treewise.table.schema import Column, Target, Value, show_value
 from treewise.tree.conditions import Among, Condition, Interval
 from treewise.tree.nodes import Tree
-from treewise.words import INVISIBLE, amount, percent, plural, times
+from treewise.words import INVISIBLE, amount, listing, percent, plural, times
 
 FALLBACK_MARK = "*"
 FALLBACK_NOTE = (
@@ -197,9 +197,9 @@ def _category_test(among: Among, max_listed: int | None, brief: bool, alone: boo
     if is_long and among.gap_share < 1 and 0 < len(everything) - len(codes) < len(codes):
         barred = _listing(column, sorted(set(everything).difference(codes)), max_listed)
         return _Test(f"any known value but {barred}", f"{name} is any known value but {{{barred}}}", gaps)
-    listing = _listing(column, codes, max_listed)
-    test = f"= {listing}" if len(codes) == 1 else f"is one of {{{listing}}}"
-    return _Test(listing, listing and f"{name} {test}", gaps)
+    listed = _listing(column, codes, max_listed)
+    test = f"= {listed}" if len(codes) == 1 else f"is one of {{{listed}}}"
+    return _Test(listed, listed and f"{name} {test}", gaps)
 
 
 def _stretch_of_levels(among: Among) -> str:
@@ -218,9 +218,7 @@ def order_text(column: Column, max_listed: int) -> str:
 
 
 def _listing(column: Column, codes: Sequence[int], max_listed: int | None) -> str:
-    shown = ", ".join(value_text(column, code) for code in codes[:max_listed])
-    hidden = len(codes) - len(codes[:max_listed])
-    return f"{shown} and {hidden:,} more" if hidden else shown
+    return listing([value_text(column, code) for code in codes[:max_listed]], max_listed, len(codes))
 
 
 def _names_all(condition: Among) -> bool:
@@ -270,7 +268,7 @@ def value_notes(tree: Tree) -> Iterator[str]:
     target, told = tree.target, "The prediction"
     if target.exposure:
         yield f"Each number is a rate: {name_text(target.name)} for one unit of {name_text(target.exposure)}."
-    elif tree.is_regression and tree.loss.value_name != "mean":
+    elif tree.loss.is_quantile:
         yield f"Each number is the {tree.loss.value_name} of {name_text(target.name)}."
     sign = -1 if target.positive == 0 else 1
     ways = [

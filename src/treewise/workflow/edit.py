@@ -75,7 +75,7 @@ def open_editing(
 ) -> Editing:
     """Given the training file, rows that `train` held out stay out, unless `all_rows` are wanted."""
     tree, name = model.tree, name_of(source)
-    style = Style.stored(model.reading, tree.schema.inputs.names)
+    style = Style.of(model)
     expected = Expected(
         tree.schema.inputs, tree.target, style, weight or style.weight, needs_weight=bool(weight)
     )

@@ -49,7 +49,7 @@ class Expected:
         """Only the columns that the tree tests: whatever the others hold in a new file does not matter."""
         tree = model.tree
         tested = replace(tree.schema, columns=tuple(tree.schema.columns[at] for at in tree.used_inputs))
-        return Expected(tested, tree.target, Style.stored(model.reading, tree.schema.inputs.names))
+        return Expected(tested, tree.target, Style.of(model))
 
     @property
     def with_weights(self) -> Schema:

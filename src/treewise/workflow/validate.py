@@ -32,7 +32,7 @@ from treewise.table.schema import show_value
 from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for
-from treewise.words import plural
+from treewise.words import listing, plural
 from treewise.workflow.division import division_notes, folds_wording, holdout_wording, unused_notes
 
 DEFAULT_TEST_SIZE = 0.2
@@ -142,9 +142,8 @@ def score_rows(
     notes = unseen_notes(features, "scored rows")
     known = len(model.tree.classes)
     if new := [repr(show_value(label)) for label in evaluation.classes[known:]]:
-        labels = ", ".join(new[:5]) + (f" and {len(new) - 5:,} more" if new[5:] else "")
         count = plural(int(evaluation.support[known:].sum()), "scored row")
-        notes.append(f"Counted as wrong: {count} with a label that training never saw ({labels}).")
+        notes.append(f"Counted as wrong: {count} with a label that training never saw ({listing(new)}).")
     return evaluation, notes + evaluation.notes
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewise.arrays import Bools, Floats, Ints
-from treewise.learn.search.cuts import ROWS, WEIGHT, ScoredCuts, Orders
+from treewise.learn.search.cuts import ROWS, WEIGHT, Orders, ScoredCuts
 from treewise.learn.search.graph import Option, Pick, SearchNode
 from treewise.learn.search.objective import Objective
 

@@ -113,9 +113,7 @@ def _segment(nodes: ReportNodes, node: int, label: int) -> str:
     told = f"Where {nodes.premise(node, ' and ', MAX_LISTED)}: {outcome}, against {overall} overall ({rows}"
     if held_out and held_out.rows[node]:
         observed = show(held_out.observed[node, label])
-        observed = (
-            f"a mean of {observed}" if tree.is_regression and tree.loss.value_name != "mean" else observed
-        )
+        observed = f"a mean of {observed}" if tree.loss.is_quantile else observed
         told += f"; {observed} on {plural(held_out.rows[node], 'held-out row')}"
     return f"{told})."
 

@@ -21,7 +21,7 @@ def field_of(model: Model, feature: int) -> dict[str, Any]:
 
 
 def _field(model: Model, feature: int) -> dict[str, Any]:
-    column, style = model.tree.schema.columns[feature], _style(model)
+    column, style = model.tree.schema.columns[feature], Style.of(model)
     unit = style.units.get(column.name, "")
     return {
         "name": printable_lines(column.name),
@@ -37,7 +37,7 @@ def _field(model: Model, feature: int) -> dict[str, Any]:
 
 def typing_rules(model: Model) -> dict[str, Any]:
     """The reader's own patterns and spellings of a gap, and how the training file was written."""
-    style = _style(model)
+    style = Style.of(model)
     patterns = {"number": cells.NUMBER, "clock": times.CLOCK, **cells.DIGITS}
     return {
         "patterns": {name: _for_javascript(pattern.pattern) for name, pattern in patterns.items()},
@@ -47,10 +47,6 @@ def typing_rules(model: Model) -> dict[str, Any]:
         "keepSpellings": style.keep_spellings,
         "percentPlaces": 0 if style.is_format_1 else 2,
     }
-
-
-def _style(model: Model) -> Style:
-    return Style.stored(model.reading, model.tree.schema.names)
 
 
 def _for_javascript(pattern: str) -> str:

@@ -22,14 +22,6 @@ _MOST_VALUES = 25
 _MOST_ROWS = 10_000
 
 
-def shares_reaching(tree: Tree, node: int, features: Features) -> Floats:
-    """How much of each row reaches a node: the prediction of a tree that says 1 there and 0 elsewhere."""
-    top = tree.collapse(tree.depth >= tree.depth[node])
-    marks = (np.arange(top.n_nodes) == node)[:, None].astype(float)
-    marked = replace(top, stored_value=marks)
-    return predict.predict_value(marked, features, None).reshape(-1)
-
-
 def plain_conditions(tree: Tree, node: int, has_gaps: bool) -> list[Condition]:
     """A node's conditions, which mention gaps only if there are some and one branch takes them."""
     mention = has_gaps and tree.missing_branch[node] != BLEND
@@ -50,7 +42,7 @@ class NodeRows:
 
     @staticmethod
     def at(growth: Growth, features: Features, tree: Tree, node: int) -> "NodeRows":
-        shares = shares_reaching(tree, node, features)
+        shares = predict.shares_reaching(features, tree, node)
         weights = shares if growth.sample.weights is None else shares * growth.sample.weights
         positions = np.flatnonzero(shares)
         return NodeRows(growth, features, positions, weights[positions])

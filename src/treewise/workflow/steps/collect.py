@@ -14,14 +14,8 @@ from treewise.table.conform import has_gaps
 from treewise.table.encode import Features
 from treewise.tree import wording
 from treewise.tree.nodes import Tree
-from treewise.tree.predict import features_for
-from treewise.workflow.steps.candidates import (
-    MOST_COLUMNS,
-    MOST_LISTED,
-    NodeRows,
-    plain_conditions,
-    shares_reaching,
-)
+from treewise.tree.predict import features_for, shares_reaching
+from treewise.workflow.steps.candidates import MOST_COLUMNS, MOST_LISTED, NodeRows, plain_conditions
 from treewise.workflow.steps.figures import Decision, Estimate, Figures, Node, PruningStep, Tally
 from treewise.workflow.steps.nodes import nodes_listed, nodes_to_work, path_words
 
@@ -120,7 +114,7 @@ class Collector:
                     as_raised=None if pruning.as_raised is None else float(pruning.as_raised[index]),
                     again=node in seen,
                     estimates=estimates.get(index, {}),
-                    validation_rows=float(shares_reaching(tree, node, validation).sum())
+                    validation_rows=float(shares_reaching(validation, tree, node).sum())
                     if validation
                     else None,
                 )

@@ -20,7 +20,7 @@ from treewise.present.document import (
 )
 from treewise.table.schema import show_value
 from treewise.tree.wording import name_text
-from treewise.words import figure, plural
+from treewise.words import figure, listing, plural
 from treewise.workflow.steps.arithmetic import MOST_BRANCHES, Arithmetic, count
 from treewise.workflow.steps.figures import Candidate, Figures, Node, Tally
 
@@ -262,8 +262,7 @@ def _kept_from_average(one: Candidate) -> bool:
 
 
 def _names(columns: Sequence[str]) -> str:
-    more = f" and {len(columns) - _MOST_CLASSES:,} more" if columns[_MOST_CLASSES:] else ""
-    return ", ".join(map(name_text, columns[:_MOST_CLASSES])) + more
+    return listing(list(map(name_text, columns)), _MOST_CLASSES)
 
 
 def _more_branches(total: int) -> Iterator[Paragraph]:
