@@ -11,6 +11,7 @@ from treewise.cluster import require_dask
 from treewise.present import scorecard
 from treewise.present import segments as segment_tables
 from treewise.table.frames import is_dask
+from treewise.threads import refuse_forked_polars
 from treewise.tree.model import tree_of
 
 
@@ -19,6 +20,7 @@ def evaluate(model: Any, X: Any, y: Any, **options: Any) -> scorecard.Evaluation
 
 
 def segments(model: Any, X: Any, y: Any = None, **options: Any) -> pl.DataFrame:
+    refuse_forked_polars()
     return segment_tables.segments(model, _rows(X), **_truth(model, y, **options))
 
 

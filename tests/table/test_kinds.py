@@ -202,6 +202,8 @@ def _fit_and_predict(X, y, answers):
         take_rows(X, np.arange(5))
     with pytest.raises(tw.TreewiseError, match="spawn"):
         tw.read_table("any.csv")
+    with pytest.raises(tw.TreewiseError, match="spawn"):
+        tw.segments(model, X, y)
     answers.put((model.tree_.schema, model.predict(X).tolist()))
 
 
