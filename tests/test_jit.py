@@ -78,3 +78,40 @@ def test_a_full_disk(run):
 def test_bounds_checks_do_not_share_the_cache(run):
     run()
     assert "IndexError" in run(JOB.replace(", 3)", ", 5)"), NUMBA_BOUNDSCHECK="1")
+
+
+def test_a_kernel_that_is_not_cached_is_not_compiled_for_little_work(run, tmp_path):
+    (tmp_path / "kernel.py").write_text(KERNEL + "\n@budget.kernel\ndef other():\n    return 1\n")
+    run()
+    job = "import kernel; kernel.budget.spend(1_000_000); print(kernel.pick.compiled, kernel.other.compiled)"
+    assert run(job) == "True False"
+
+
+FIT = """
+import logging, sys, numpy as np, treewise as tw
+from treewise import jit, threads
+logging.basicConfig(stream=sys.stdout, format="announced")
+threads.usable_cores = lambda: 2
+X = np.random.default_rng(0).normal(size=(100_000, 4))
+X[:, :2] = X[:, :2].round()
+tw.TreeClassifier("cart", max_depth=7).fit(X, X.sum(axis=1) > 0)
+shared = [kernel for budget in jit.Budget._instances for kernel in budget._kernels if kernel._compiling]
+print([bool(kernel._dispatcher.stats.cache_hits) for kernel in shared])
+"""
+
+
+def test_a_first_large_fit_compiles_in_two_processes_and_the_next_in_none(run, tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert [run(FIT, **cache), run(FIT, **cache)] == ["announced\n[True, True, True, True]", "[]"]
+
+
+def test_a_middling_table_is_trained_without_numba(run, tmp_path):
+    job = """
+import sys, numpy as np, polars as pl, treewise as tw
+random = np.random.default_rng(0)
+X = random.normal(size=(5_000, 8)).round(1)
+table = pl.DataFrame(X).with_columns(y=np.where(X[:, 0] + X[:, 1] > random.normal(size=5_000), "a", "b"))
+tw.train(table, target="y").save("out")
+print("numba" in sys.modules)
+"""
+    assert run(job, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == "False"

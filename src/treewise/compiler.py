@@ -14,7 +14,7 @@ from typing import Any
 
 import numba
 from llvmlite import binding, ir
-from numba.core import caching, cgutils, codegen, compiler, serialize
+from numba.core import caching, cgutils, codegen, compiler, serialize, targetconfig
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, overload, register_jitable
 
@@ -64,6 +64,12 @@ def _pipeline(library: type) -> type:
             self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
             self.state.library.enable_object_caching()
             return super().compile_extra(function)
+
+        def define_pipelines(self) -> Any:
+            # A helper is compiled again for each set of flags that its callers have, so all show the same.
+            shown = targetconfig.ConfigStack().top()
+            shown.forceinline, shown.release_gil, shown.no_cpython_wrapper = False, False, True
+            return super().define_pipelines()
 
     return Pipeline
 

@@ -6,12 +6,15 @@ A *kernel* is a function of loops over arrays, written in the subset of Python t
 Compiled kernels are cached on disk where that is possible. A cache that cannot be used only costs time.
 """
 
+import atexit
 import hashlib
 import logging
 import os
+import subprocess
+import sys
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -124,19 +127,42 @@ class Kernel(Generic[P, R]):
     def __init__(self, function: Callable[P, R], budget: Budget) -> None:
         self._function = function
         self._budget = budget
-        self._dispatcher: Callable[P, R] | None = None
+        self._dispatcher: Any = None
+        self._compiling: subprocess.Popen[bytes] | None = None  # see `compile_elsewhere`
+        self._is_chosen = False  # see `compile_only`
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if not self.compiled:
             with np.errstate(all="ignore"):
                 return self._function(*args, **kwargs)
         Budget._any_loaded = True
-        return (self._dispatcher or self._load())(*args, **kwargs)
+        result: R = (self._dispatcher or self._load())(*args, **kwargs)
+        return result
+
+    def with_fixed_types(self) -> Callable[P, R]:
+        """The kernel for a caller whose arguments keep their types, which are then worked out only once."""
+        entry: Callable[P, R] | None = None
+
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            nonlocal entry
+            if entry:
+                return entry(*args, **kwargs)
+            result = self(*args, **kwargs)
+            if self._dispatcher and self.compiled and len(forms := self._dispatcher.overloads) == 1:
+                entry = next(iter(forms.values())).entry_point
+            return result
+
+        return call
 
     @property
     def compiled(self) -> bool:
         """Whether a call would run compiled."""
-        return self._budget.may_compile or (self._budget.may_load and self._is_cached)
+        return self._budget.may_compile or self._is_chosen or (self._budget.may_load and self._is_cached)
+
+    @property
+    def will_compile(self) -> bool:
+        """Whether the next call would have to wait for that."""
+        return self._dispatcher is None and self._budget.may_compile and not self._is_cached
 
     @cached_property
     def _name(self) -> str:
@@ -161,19 +187,51 @@ class Kernel(Generic[P, R]):
             return any(place.glob(f"*.{name}-*.nbi"))
         return False
 
-    def _load(self) -> Callable[P, R]:
+    def _load(self) -> Any:
         with _lock:
             if self._dispatcher is None and self._name:
+                if self._compiling:
+                    self._compiling.wait()
                 while _unregistered:
                     _compiler().register(*_unregistered.pop())
                 self._dispatcher = _compiler().dispatcher(self._function, self._announce)
-            assert self._dispatcher
             return self._dispatcher
 
     def _announce(self, is_kept: bool) -> None:
         """Only the leading family makes anyone wait."""
         if self._budget._leading and self._function.__module__.startswith("treewise."):
             _announce(is_kept)
+
+
+def compile_elsewhere(kernels: Sequence[Kernel[..., Any]], module: str, arguments: Sequence[str]) -> None:
+    """Run a module that puts `kernels` in the cache. They wait for it, and compile only if it failed."""
+    # Where Python is embedded in another program, that program is the executable.
+    if not Path(sys.executable or "").name.lower().startswith("python"):
+        return
+    with _lock, suppress(OSError):
+        if any(kernel._compiling for kernel in kernels):
+            return
+        # It imports the copy of Treewise that this process has, and nothing from the current folder.
+        path = os.pathsep.join(folder for folder in sys.path if isinstance(folder, str) and folder)
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": path},
+        )
+        atexit.register(process.wait)
+        atexit.register(process.kill)
+        for kernel in kernels:
+            kernel._compiling = process
+
+
+def compile_only(kernels: Sequence[Kernel[..., Any]]) -> None:
+    """From here on, run these compiled and all others as Python."""
+    global _forced
+    _forced = "never"
+    for kernel in kernels:
+        kernel._is_chosen = True
 
 
 def _folder(function: Callable[..., Any]) -> Path:

@@ -27,7 +27,7 @@ SETTINGS = [
 def fit(monkeypatch):
     """Fits with columns of up to `most` values counted, however small the table."""
     for name, value in {
-        "_LEAST_ROWS": 0,
+        "LEAST_ROWS": 0,
         "_ROWS_A_COUNT": 1e-3,
         "_LARGE_ROWS_A_COUNT": 0.2,
         "_LEAST_LARGE": 8,

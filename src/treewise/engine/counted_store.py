@@ -11,19 +11,19 @@ from treewise.engine.groups import group_space
 from treewise.engine.layout import AMOUNT, Level, Move, Rows, Rules
 
 # A column is counted if the table has this many rows for each of its counts, and it has no more values
-# than this. Fewer rows than _LEAST_ROWS are sorted sooner than their values are numbered.
+# than this. Fewer rows than LEAST_ROWS are sorted sooner than their values are numbered.
 _ROWS_A_COUNT = 24
 _MOST_VALUES = 2048
-_LEAST_ROWS = 2_000
+LEAST_ROWS = 2_000
 # A node is large, and its counts are kept, if it has this many rows for each count of an average column.
-_LARGE_ROWS_A_COUNT = 4
-_LEAST_LARGE = 128
+_LARGE_ROWS_A_COUNT = 2
+_LEAST_LARGE = 64
 
 
-def most_values(rules: Rules, rows: Rows, n_rows: int) -> int:
+def most_values(rules: Rules, n_rows: int, is_weighted: bool) -> int:
     """How many values a counted column may have. Sums are rounded differently in the two stores, so this
     must not depend on which other columns share the shard."""
-    if n_rows < _LEAST_ROWS or len(rows.weight) or rules.needs_loss_search:
+    if n_rows < LEAST_ROWS or is_weighted or rules.needs_loss_search:
         return 0
     return min(int(n_rows / (_ROWS_A_COUNT * max(rules.n_classes, 2))), _MOST_VALUES)
 
@@ -103,6 +103,8 @@ class CountedStore:
         self._groups.start[0] = 0
         self._groups.first_cell[:] = np.arange(len(self._groups.first_cell))
         self._groups.cell_slot[:] = AMOUNT
+        self._count = counted.count_level.with_fixed_types()
+        self._search, self._branch = search_counted.with_fixed_types(), branch_counted.with_fixed_types()
 
     def propose(self, move: Move, level: Level, cursor: Ints, findings: Findings) -> None:
         common, before, n_open = (self._rules, self._rows, self._columns), self._kept, len(level.open)
@@ -110,10 +112,8 @@ class CountedStore:
             self.entries, self._spare = self._spare, self.entries
         n_slots = 1 + 2 * min(n_open, int(level.start[-1]) // self._large)
         kept = self._kept = Kept(np.empty((n_slots, before.counts.shape[1])), np.full(n_open, -1))
-        counted.count_level(
-            *common, move, level, self._spare, self.entries, cursor, self._large, before, kept
-        )
-        search_counted(
+        self._count(*common, move, level, self._spare, self.entries, cursor, self._large, before, kept)
+        self._search(
             *common, level, self.entries, kept, *self._scratch, self._classes, self._groups, findings
         )
 
@@ -128,4 +128,4 @@ class CountedStore:
         listed: Ints,
     ) -> int:
         held = (self._rules, self._rows, self._columns, self._column_of, level, self.entries, self._spare)
-        return branch_counted(*held, self._side_of, cursor, subsets, first_child, children, branch, listed)
+        return self._branch(*held, self._side_of, cursor, subsets, first_child, children, branch, listed)

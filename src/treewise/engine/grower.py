@@ -76,9 +76,10 @@ def _grow_levels(
     levels, listings, n_nodes = [nodes], [], 1
     start = first_child = np.zeros(1, np.int64)
     branch = np.zeros(0, branch_type(rules, schema))
+    open_nodes, choose = choosing.open_nodes.with_fixed_types(), choosing.choose.with_fixed_types()
     while True:
         place, opened, next_start = np.empty((3, len(nodes) + 1), np.int64)
-        n_open = choosing.open_nodes(rules, nodes, len(levels) <= max_depth, place, opened, next_start)
+        n_open = open_nodes(rules, nodes, len(levels) <= max_depth, place, opened, next_start)
         if not n_open:
             break
         level = Level(nodes, opened[:n_open], next_start[: n_open + 1])
@@ -87,7 +88,7 @@ def _grow_levels(
         start, first_child = level.start, np.empty(n_open + 1, np.int64)
         if limit:
             limit.rule_out(findings, level, n_branches)
-        n_children = choosing.choose(rules, level, findings, n_branches, averaged, least_gain, first_child)
+        n_children = choose(rules, level, findings, n_branches, averaged, least_gain, first_child)
         if first:
             n_children = first.overrule(level, findings, n_branches, first_child)
         if observer:

@@ -31,6 +31,7 @@ from treewise.engine.layout import (
 from treewise.engine.partition import share_rows
 from treewise.engine.thresholds import SCRATCH_ROWS
 from treewise.errors import TreewiseError
+from treewise.jit import Kernel
 from treewise.table.encode import Features, infinite_value
 from treewise.table.schema import Column, Schema
 
@@ -47,6 +48,9 @@ class Sample:
     weights: Floats | None
     shared: bool = False  # whether some row has a gap that `Rules.fractional` will share out
     first: tuple[int, ...] = ()  # columns that these rows are split on before any other: see `first`
+
+    def is_weighted(self, rules: Rules) -> bool:
+        return self.weights is not None or (rules.fractional and self.shared)
 
 
 def is_cut(column: Column, rules: Rules) -> bool:
@@ -92,6 +96,7 @@ class Shard:
             )
         self._sort(features, owned, labels)
         self._searches = self._sorted_searches()
+        self._branch_sorted = branching.branch_sorted.with_fixed_types()
 
     def _load(self, features: Features, owned: range) -> Numbering:
         """Fill the entries with the columns' values, except for the columns that are to be counted."""
@@ -103,7 +108,7 @@ class Shard:
         for start in () if isinstance(data, dict) or by_column else range(0, self._n_rows, size):
             block = slice(start, start + size)
             values[:, block] = data[block if rows is None else rows[block], owned.start : owned.stop].T
-        most = most_values(self._rules, self._rows, self._n_rows)
+        most = most_values(self._rules, self._n_rows, self._sample.is_weighted(self._rules))
         numbering, n_sorted = Numbering(len(owned) if most else 0, self._n_rows, most), 0
         for position, feature in enumerate(owned):
             # A counted column's place serves the next, so that memory that is not needed is not touched.
@@ -135,23 +140,24 @@ class Shard:
             presort.count_sort(rows, labels, columns, keys[0], kind, counts, state)
             if (infinite := presort.pack(rows, labels, low_bits, columns, keys, state)) >= 0:
                 raise infinite_value(features.schema.names[owned[start + infinite]])
-            for position in np.flatnonzero(state != presort.FINISHED):
+            unsorted = np.flatnonzero(state != presort.FINISHED)
+            for position in [slice(None)] if len(unsorted) == len(state) else unsorted:
                 columns[position, :n_rows].sort()
             presort.rank(rows, n_rows, low_bits, columns, keys, state, kind)
 
     def _sorted_searches(self) -> list[tuple[Callable[..., None], Any]]:
         """The kernels that the sorted columns need, each with its scratch space."""
         rules, n_sums = self._rules, node_width(self._rules) - WEIGHT
-        searches: list[tuple[Callable[..., None], Any]] = []
-        if NUMBERS in self._columns.kind:
-            is_plain = search.is_plain(rules) and not len(self._rows.weight)
-            kernel = search.search_plain if is_plain else search.search_numbers
-            searches.append((kernel, np.empty((SCRATCH_ROWS, n_sums))))
+        searches: list[tuple[Kernel[..., None], Any]] = []
         if CATEGORIES in self._columns.kind:
             searches.append(
                 (search.search_categories, group_space(self._n_rows, self._most_categories, n_sums))
             )
-        return searches
+        if NUMBERS in self._columns.kind:
+            is_plain = search.is_plain(rules) and not len(self._rows.weight)
+            kernel = search.search_plain if is_plain else search.search_numbers
+            searches.append((kernel, np.empty((SCRATCH_ROWS, n_sums))))
+        return [(kernel.with_fixed_types(), space) for kernel, space in searches]
 
     def root(self) -> Floats:
         nodes = np.zeros((1, node_width(self._rules)))
@@ -166,10 +172,11 @@ class Shard:
         if len(self._rows.part) and len(move.start) > 1:
             renumbered = self._share_rows(move, level)
         findings[MERIT, self._owned] = -np.inf
-        best = np.full(len(level.open), -np.inf)
+        best, leader = np.empty(len(level.open)), np.empty(len(level.open), np.int64)
+        best[:], leader[:] = -np.inf, -1
         if rules.must_gain and not rules.show_working:
             best[level.nodes[level.open, WEIGHT] < rules.always_split_weight] = 0.0
-        found = Findings(findings, best, np.full(len(best), -1), self._subsets)
+        found = Findings(findings, best, leader, self._subsets)
         if self._counted:
             self._counted.propose(move, level, self._cursor, found)
         descent = (self._columns, source, move, level, renumbered, self._cursor)
@@ -212,7 +219,7 @@ class Shard:
         listed, n_listed = np.empty((room, 3), np.int64), 0
         common = (self._subsets, first_child, children, branch)
         if self._searches:
-            n_listed = branching.branch_sorted(self._rules, self._rows, self._columns, level, *common, listed)
+            n_listed = self._branch_sorted(self._rules, self._rows, self._columns, level, *common, listed)
         if self._counted:
             n_listed += self._counted.apply(level, self._cursor, *common, listed[n_listed:])
         return listed[:n_listed].copy()

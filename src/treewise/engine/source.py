@@ -12,6 +12,7 @@ from treewise import threads
 from treewise.arrays import Array, Floats, Ints
 from treewise.engine.layout import FINDING_FIELDS, Level, Move, Rules
 from treewise.engine.loss_shard import shard_for
+from treewise.engine.rehearsal import share_compiling
 from treewise.engine.shard import Sample, Shard
 from treewise.table.conform import conform
 from treewise.table.encode import Categorical, Features
@@ -92,6 +93,8 @@ class LocalSource:
 
     @contextmanager
     def shards(self, rules: Rules, sample: Sample) -> Iterator[Shards]:
+        if self._n_jobs != 1:
+            share_compiling(self.schema, rules, sample)
         n_columns = len(self.schema.columns)
         worthwhile = min(len(sample.y) * n_columns // (2 * _ENTRIES_A_THREAD), n_columns)
         with threads.team(self._n_jobs, worthwhile) as team:

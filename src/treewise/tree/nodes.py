@@ -196,7 +196,7 @@ class Tree:
     @cached_property
     def used_features(self) -> tuple[int, ...]:
         """The columns that some node tests."""
-        return tuple(np.unique(self.feature[self.feature >= 0]).tolist())
+        return tuple(np.flatnonzero(np.bincount(self.feature + 1)[1:]).tolist())
 
     @cached_property
     def used_inputs(self) -> tuple[int, ...]:
@@ -373,6 +373,8 @@ class Tree:
     def with_cuts_listed(self) -> "Tree":
         """The same tree, with each threshold on an ordered category as two subsets of all its levels."""
         sizes = [len(column.categories) * column.ordered for column in self.schema.columns]
+        if not any(sizes):
+            return self
         n_levels = np.array(sizes)[self.feature]
         is_cut = np.isin(self.split, (Split.THRESHOLD, Split.PRESENCE)) & (n_levels > 0)
         if not is_cut.any():

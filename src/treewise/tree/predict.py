@@ -16,7 +16,7 @@ from treewise.tree.nodes import BLEND, SHARE_STEPS, Split, Tree
 from treewise.tree.remote import RemoteFeatures, RemoteRows, each_part
 
 # Rows that are not already one float64 block are converted this many cells at a time, to stay in cache.
-_CHUNK_CELLS = 2**17
+_CHUNK_CELLS = 2**16
 _ROWS_A_THREAD = 20_000
 # A process that keeps asking for single rows should soon get the compiled kernel.
 _STEPS_A_CALL = 1_000
