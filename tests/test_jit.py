@@ -90,7 +90,7 @@ def test_a_kernel_that_is_not_cached_is_not_compiled_for_little_work(run, tmp_pa
 FIT = """
 import logging, sys, numpy as np, treewise as tw
 from treewise import jit, threads
-logging.basicConfig(stream=sys.stdout, format="announced")
+logging.basicConfig(stream=sys.stdout, format="announced%(message).0s")
 threads.usable_cores = lambda: 2
 X = np.random.default_rng(0).normal(size=(100_000, 4))
 X[:, :2] = X[:, :2].round()
