@@ -14,8 +14,9 @@ import subprocess
 import sys
 import threading
 import zlib
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
@@ -38,6 +39,7 @@ _QUICK_PARTS = (0.25, 0.008)
 _log = logging.getLogger("treewise")
 _lock = threading.RLock()
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
+_incidental: ContextVar[bool] = ContextVar("incidental", default=False)
 _forced = os.environ.get("TREEWISE_COMPILE", "")
 
 
@@ -98,11 +100,12 @@ class Budget:
     def spend(self, steps: float) -> None:
         """Announce work that is about to be done."""
         self.foresee(steps)
-        self._steps += steps
+        self._steps += 0 if _incidental.get() else steps
 
     def foresee(self, steps: float) -> None:
         """Announce a job whose parts will each `spend`, so that a long one is compiled from its start."""
-        self._foreseen = max(self._foreseen, self._steps + steps)
+        if not _incidental.get():
+            self._foreseen = max(self._foreseen, self._steps + steps)
 
     @property
     def may_load(self) -> bool:
@@ -157,6 +160,8 @@ class Kernel(Generic[P, R]):
     @property
     def compiled(self) -> bool:
         """Whether a call would run compiled."""
+        if _incidental.get() and not self._dispatcher and _forced != "always":
+            return False
         return self._budget.may_compile or self._is_chosen or (self._budget.may_load and self._is_cached)
 
     @property
@@ -201,6 +206,16 @@ class Kernel(Generic[P, R]):
         """Only the leading family makes anyone wait."""
         if self._budget._leading and self._function.__module__.startswith("treewise."):
             _announce(is_kept)
+
+
+@contextmanager
+def without_compiling() -> Iterator[None]:
+    """For small pieces of work on this thread: they load and compile nothing, and count toward no budget."""
+    token = _incidental.set(True)
+    try:
+        yield
+    finally:
+        _incidental.reset(token)
 
 
 def compile_elsewhere(kernels: Sequence[Kernel[..., Any]], module: str, arguments: Sequence[str]) -> None:

@@ -105,7 +105,8 @@ class Shard:
         by_column = isinstance(data, dict) or data.flags.f_contiguous
         # Transposing a block that fits in cache reads each row once, not once for each column.
         size = max(_CACHED_CELLS // len(owned), 64)
-        for start in () if isinstance(data, dict) or by_column else range(0, self._n_rows, size):
+        for start in () if by_column else range(0, self._n_rows, size):
+            assert not isinstance(data, dict)
             block = slice(start, start + size)
             values[:, block] = data[block if rows is None else rows[block], owned.start : owned.stop].T
         most = most_values(self._rules, self._n_rows, self._sample.is_weighted(self._rules))

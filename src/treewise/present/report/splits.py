@@ -17,8 +17,8 @@ from treewise.engine.shard import Sample
 from treewise.engine.source import LocalSource
 from treewise.engine.working import Growth
 from treewise.errors import TreewiseError
-from treewise.learn.candidates import best_splits
 from treewise.learn.dataset import Dataset
+from treewise.learn.rivals import leading_splits
 from treewise.present.diagram.labels import MAX_LISTED
 from treewise.present.report.nodes import ReportNodes
 from treewise.table.conform import conform
@@ -196,8 +196,8 @@ def _rules(tree: Tree, data: Dataset) -> Rules:
 
 
 def _rivals(tree: Tree, node: int, growth: Growth) -> Iterator[PanelLine]:
-    splits, gains = best_splits(growth, _RIVALS + 1)
     names, own = growth.source.schema.names, tree.schema.names[tree.feature[node]]
+    splits, gains = leading_splits(growth, _RIVALS + 1, [names.index(own)] if own in names else [])
     tested = {tree.schema.names[feature] for feature in tree.used_features}
     if splits and own in names:
         yield own, "the column that is tested here", percent(gains[names.index(own)])
