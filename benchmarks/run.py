@@ -82,11 +82,16 @@ def predict(options):
         models = [learn(table, depth) for learn in (ours, learners.scikit_learn)]
         for name, rows in (
             ("1,000,000 rows", X),
-            ("the same in Fortran order", np.asfortranarray(X)),
+            ("10,000 rows", X[:10_000]),
+            ("1,000,000 in Fortran order", np.asfortranarray(X)),
             ("one row", X[:1]),
         ):
             own, plain = (seconds(partial(model.predict, rows), least=3) for model in models)
             row(f"{models[0].get_n_leaves():,} leaves, {name}", own, times(plain / own))
+    penguins = pd.read_csv(HERE.parent / "examples" / "penguins.csv")
+    model = tw.TreeClassifier("cart").fit(penguins.drop(columns="Species"), penguins["Species"])
+    for name, one in (("dict", penguins.iloc[0].to_dict()), ("pandas frame", penguins[:1])):
+        row(f"penguins, one row as a {name}", seconds(partial(model.predict, one)), "")
 
 
 def resources(options):

@@ -111,6 +111,7 @@ def shapes(data: Path | None) -> dict[str, Callable[[], Table]]:
         "100 classes": lambda: numbers(100_000, classes=100),
         "small integers": lambda: changed(lambda X: np.clip(np.rint(X), -5, 5)),
         "heavily tied": lambda: changed(lambda X: (X > 1).astype(float)),
+        "mostly zero": lambda: changed(lambda X: np.where(X > 2.5, X, 0.0)),
         "half constant": lambda: changed(lambda X: np.where(np.arange(20) % 2, X, 1.0)),
         "sorted": in_order,
         "10 levels": lambda: categories(10),
