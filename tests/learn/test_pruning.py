@@ -174,3 +174,19 @@ def test_huge_regression_targets():
     X, y = mixed_table(0, 200, n_classes=0)
     small, huge = (tw.TreeRegressor().fit(X, y * scale).predict(X) for scale in (1, 2.0**400))
     np.testing.assert_allclose(huge / 2.0**400, small)
+
+
+@pytest.mark.parametrize("seed", [10, 13, 14])
+def test_the_lean_rule_keeps_no_lucky_tree_on_noise(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(400, 3)), rng.integers(2, size=400)
+    assert tw.TreeClassifier(criterion="entropy").fit(X, y).get_n_leaves() == 1
+
+
+def test_the_lean_rule_ranks_a_risk_that_changes_no_class():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 3))
+    model = tw.TreeClassifier(criterion="entropy").fit(
+        X, rng.random(3000) < np.where(X[:, 0] > 0.5, 0.11, 0.025)
+    )
+    assert model.tree_.used_features == (0,) and not model.predict(X).any()

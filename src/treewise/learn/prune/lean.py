@@ -27,7 +27,7 @@ def lean(tree: Tree, folds: Iterable[FoldTree]) -> Pruning:
     found = PathErrors.of(_class_path(tree), by_errors)
     worst_mistake = 1.0 if tree.costs is None else float(tree.costs.max())
     price = min(DOUBLING_PRICE * worst_mistake, DOUBLING_SHARE * found.error[-1])
-    chosen = found.smallest_within(_priced(found, price))
+    chosen = _chosen(found, price)
     return _for_probabilities(found.path, by_errors, by_log_loss, chosen) or found.keep(chosen)
 
 
@@ -46,13 +46,21 @@ def _log_loss(tree: Tree, tally: Floats | None = None) -> Floats:
     return tree.loss.total(tree, tally, lambda *cell: -np.log(np.maximum(tree.value[cell], 1e-9)))
 
 
-def _priced(found: PathErrors, price: float) -> Floats:
-    return found.error + price * np.log2(found.path.leaves(found.path.alphas))
+def _chosen(found: PathErrors, price: float) -> int:
+    """The best subtree at this price, of those that beat the smallest by a standard error or more."""
+    tree, doublings = found.path.tree, np.log2(found.path.leaves(found.path.alphas))
+    luck = found.standard_error(found.by_fold[:, -1:] - found.by_fold)
+    if tree.classes:
+        # On noise, every size errs about as often as the root, and a large one is the best of many tries.
+        # Folds that are repeated test the same rows again, which makes their mean no surer.
+        luck *= np.sqrt(doublings * max(found.fold_weights.sum() / tree.weight[0], 1))
+    is_real = found.error[-1] - found.error >= luck
+    return found.smallest_within(np.where(is_real, found.error + price * doublings, np.inf))
 
 
 def _for_numbers(tree: Tree, folds: Iterable[FoldTree]) -> Pruning:
     found = PathErrors.of(impurity_path(tree), map(FoldErrors.of, folds))
-    return found.keep(found.smallest_within(_priced(found, DOUBLING_PRICE * found.error[-1])))
+    return found.keep(_chosen(found, DOUBLING_PRICE * found.error[-1]))
 
 
 def _class_path(tree: Tree) -> Path:
