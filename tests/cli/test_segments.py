@@ -34,7 +34,7 @@ def test_train_leads_with_ranking(cli, scoring):
     assert out.index("AUC") < out.index("Accuracy") and "AUC lost if shuffled" in out and "Cut-offs" in out
     report = Path("treewise-out/report.html").read_text(encoding="utf-8")
     assert all(f'alt="{chart}"' in report for chart in ("ROC curve", "Gains", "Calibration"))
-    assert ('id="segments"' in report) == (not scoring)
+    assert 'id="segments"' in report and ("No row was held out from this tree" in report) == bool(scoring)
     scores = cli(*command, "--positive", "good", "--json").json["evaluation"]
     assert scores["positive"] == "good" and scores["auc_interval"][0] < scores["auc"] and scores["f1"] > 0.9
     assert "% good, 1.0x average" in cli("show", "treewise-out/model.json").out

@@ -143,7 +143,7 @@ class SegmentTable:
         kept = {rule.leaf for rule in sorted(self._rules, key=lambda rule: -size[rule.leaf])[:_MOST_SHOWN]}
         return [rule for rule in self._rules if rule.leaf in kept]
 
-    def table(self, labels: Labels, for_page: bool = False) -> Table:
+    def table(self, labels: Labels, for_page: bool = False, beside_training: bool = True) -> Table:
         """A page has room for the rule beside its figures, and for a bar."""
         figures, tree = self.figures, self.figures.tree
         show = percent if tree.classes else lambda value: labels.number(value) if value == value else "-"
@@ -160,13 +160,14 @@ class SegmentTable:
             add("Class", np.arange(tree.n_nodes), labels.prediction, align="<")
         add("Rows", figures.rows, amount)
         add("Share", figures.share, percent)
-        add("Training share", figures.training_share, percent, "dim")
+        if beside_training:
+            add("Training share", figures.training_share, percent, "dim")
         if figures.actual is None:
             add("Predicted", figures.predicted, show)
             add("Lift", figures.training_lift, times)
         else:
             ends = np.column_stack(figures.interval)
-            add("Rate" if tree.classes else "Mean", figures.observed.mean, show)
+            add("Rate" if tree.classes or tree.target.exposure else "Mean", figures.observed.mean, show)
             if for_page and tree.classes:
                 columns.append(("", "<", self._bars(leaves)))
             add(
@@ -175,7 +176,9 @@ class SegmentTable:
                 lambda end: "-" if np.isnan(end[0]) else f"{show(end[0])} to {show(end[1])}",
                 "dim",
             )
-            add(f"Training {'rate' if tree.classes else tree.loss.value_name}", figures.trained, show, "dim")
+            if beside_training:
+                kind = "rate" if tree.classes or tree.target.exposure else tree.loss.value_name
+                add(f"Training {kind}", figures.trained, show, "dim")
             add("Lift", figures.lift, times)
         if self.moved is not None and self.moved.any():
             add("", self.moved, lambda has_moved: "moved" * bool(has_moved), "bold red", "<")
@@ -196,22 +199,26 @@ class SegmentTable:
             for leaf in leaves
         ]
 
-    def subject(self, labels: Labels) -> str:
+    def subject(self, labels: Labels, beside_training: bool = True) -> str:
         """What the outcomes are."""
         figures, tree = self.figures, self.figures.tree
         if tree.is_regression:
-            told = f"Figures are of {tree.target.name}"
+            unit = f" for one unit of {tree.target.exposure}" if tree.target.exposure else ""
+            told = f"Figures are of {tree.target.name}{unit}"
         elif tree.target.positive is None:
             return "Each rate is that of the leaf's own class."
         else:
             told = f"Rates are of {labels.classes[tree.target.positive]}"
         show, column = percent if tree.classes else labels.number, figures.column[0]
-        new = "" if figures.actual is None else f"{show(figures.overall[column])} over these rows, and "
+        has_new = figures.actual is not None and beside_training
+        new = f"{show(figures.overall[column])} over these rows, and " if has_new else ""
         return f"{told}: {new}{show(tree.own_value[0, column])} in training."
 
-    def verdicts(self) -> Iterator[str]:
+    def verdicts(self, beside_training: bool = True) -> Iterator[str]:
         if hidden := len(self._rules) - len(self.shown):
             yield f"{plural(hidden, 'smaller leaf is', 'smaller leaves are')} not shown."
+        if not beside_training:
+            return
         yield f"Population stability index {self.figures.stability.sum():.3f}: {self.figures.shift}."
         if self.moved is not None and (count := int(self.moved.sum())):
             leaves = plural(count, "leaf has", "leaves have")

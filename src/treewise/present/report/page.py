@@ -119,7 +119,7 @@ def render_report(
         scores=sections.scores_section(evaluation, training),
         rates=[
             rates.ranking_section(evaluation),
-            rates.segments_section(model, labels, held_out, evaluation.description),
+            rates.segments_section(model, labels, held_out, evaluation.description, grown_on),
         ],
         evidence=evidence,
         appendix=[

@@ -35,22 +35,30 @@ def ranking_section(evaluation: Evaluation) -> Section | None:
     return Section("Where to cut off", blocks, anchor="ranking")
 
 
-def segments_section(model: Model, labels: Labels, held_out: Dataset | None, rows: str) -> Section | None:
-    """`rows` describes `held_out`."""
-    tree = model.tree
-    if held_out is None or tree.n_leaves == 1:
+def segments_section(
+    model: Model, labels: Labels, held_out: Dataset | None, rows: str, grown_on: Dataset | None
+) -> Section | None:
+    """`rows` describes `held_out`. A tree that was grown on every row is shown on those."""
+    tree, are_new, data = model.tree, held_out is not None, grown_on if held_out is None else held_out
+    if data is None or tree.n_leaves == 1:
         return None
-    data = held_out.with_weight().with_classes(tree.target)
+    data = data.with_weight().with_classes(tree.target)
     actual = data.y % (len(tree.classes) + 1) if tree.classes else data.y  # an unknown class comes last
     placed = Placed.of(tree, features_for(tree, data.X))
     found = SegmentTable.of(model, placed, actual, data.weights, data.groups)
-    lead = remark(
-        f"Each leaf on {rows}, beside its training figures. {found.subject(labels)} Lift compares a leaf "
-        "with all the rows. The population stability index says how far the leaves' shares have shifted "
-        "since training: under 0.1 is stable."
+    told = (
+        f"Each leaf on {rows}, beside its training figures."
+        if are_new
+        else "No row was held out from this tree, so each leaf is shown on the rows that it was grown on. "
+        "Expect new rows to differ less from leaf to leaf."
     )
-    table = found.table(labels, for_page=True)
+    terms = "Lift compares a leaf with all the rows." + are_new * (
+        " The population stability index says how far the leaves' shares have shifted since training: "
+        "under 0.1 is stable."
+    )
+    lead = remark(f"{told} {found.subject(labels, are_new)} {terms}")
+    table = found.table(labels, for_page=True, beside_training=are_new)
     notes = [remark(FALLBACK_NOTE)] * (FALLBACK_NOTE in tree_notes(tree))
     return Section(
-        "Segments", [lead, table, *notes, Paragraph(" ".join(found.verdicts()))], anchor="segments"
+        "Segments", [lead, table, *notes, Paragraph(" ".join(found.verdicts(are_new)))], anchor="segments"
     )
