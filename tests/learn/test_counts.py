@@ -105,3 +105,17 @@ def test_train_does_not_take_counts_for_classes(options):
 def test_mistakes_are_refused(call, message):
     with pytest.raises(tw.TreewiseError, match=message):
         call(*parts(policies(n_rows=200)))
+
+
+def test_a_leaf_with_no_claims_keeps_a_rate_above_zero():
+    X, years = np.repeat([[0], [1]], 20, axis=0), np.full(40, 0.5)
+    model = tw.TreeRegressor("cart").fit(X, np.repeat([1, 3], 20), exposure=years)
+    later = model.refit(X, 1.0 * (np.arange(40) >= 32), exposure=years)
+    # The whole table's rate of 0.4 would have given the first leaf 4 claims.
+    assert later.predict([[0], [1]]) == pytest.approx([0.4 / 5, 0.8])
+    assert "never 0" in later.export("text") and "never 0" not in model.export("text")
+
+
+def test_optimal_refuses_an_exposure_by_name():
+    with pytest.raises(tw.TreewiseError, match=r"exposure is for Poisson trees.*optimal"):
+        tw.TreeRegressor("optimal").fit([[0], [1]], [0, 1], exposure=[1, 2])

@@ -125,10 +125,13 @@ def job_for(
 
 
 def _for_exposure(settings: Settings) -> Settings:
-    if settings.criterion not in (None, "poisson") or settings.quantile is not None:
+    if settings.algorithm == "optimal":
+        other = option("algorithm", "optimal")
+    elif settings.criterion not in (None, "poisson") or settings.quantile is not None:
         other = option("criterion", settings.criterion) if settings.criterion else option("quantile")
-        raise TreewiseError(f"{option('exposure')} is for Poisson trees, so it cannot be used with {other}.")
-    return replace(settings, criterion="poisson")
+    else:
+        return replace(settings, criterion="poisson")
+    raise TreewiseError(f"{option('exposure')} is for Poisson trees, so it cannot be used with {other}.")
 
 
 def _class_weighted(data: Dataset, settings: Settings) -> Dataset:

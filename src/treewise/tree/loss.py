@@ -323,6 +323,15 @@ class Poisson(NumberLoss):
         excess = np.where(y > 0, y, 1) / np.maximum(predicted, _LEAST_RATE)
         return np.maximum(y * np.log(excess) - y + predicted, 0.0)
 
+    def value(self, tree: "Tree") -> Floats:
+        """A rate of 0 would call any count impossible, so a node with no count takes part of its parent's."""
+        value = super().value(tree)
+        for node in np.flatnonzero(value[1:, 0] == 0) + 1:
+            above = value[tree.parent[node], 0]
+            expected = min(above * tree.weight[node], tree.rows[node])  # amounts may be in any unit
+            value[node] = above / (expected + 1)
+        return value
+
     def spread(self, tree: "Tree") -> Floats:
         """The mean deviance estimates the variance over the mean."""
         return np.sqrt(2 * tree.impurity) * np.sqrt(np.abs(tree.totals[:, 0]))

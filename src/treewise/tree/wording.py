@@ -270,6 +270,8 @@ def value_notes(tree: Tree) -> Iterator[str]:
         yield f"Each number is a rate: {name_text(target.name)} for one unit of {name_text(target.exposure)}."
     elif tree.loss.is_quantile:
         yield f"Each number is the {tree.loss.value_name} of {name_text(target.name)}."
+    if tree.loss.name == "poisson" and tree.totals.any() and not tree.totals[tree.weight > 0].all():
+        yield f"A leaf whose rows have no {name_text(target.name)} gets a part of its parent's rate, never 0."
     sign = -1 if target.positive == 0 else 1
     ways = [
         f"never {'falls' if sign * column.direction > 0 else 'rises'} as {name_text(column.name)} rises"
