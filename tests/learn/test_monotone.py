@@ -108,7 +108,7 @@ def test_what_up_means_to_train(labels, options, rising):
     ("settings", "message"),
     [
         ({"monotonic_cst": [1, 0]}, "each of the 3 columns"),
-        ({"monotonic_cst": {"income": "up"}}, "1, 0 or -1"),
+        ({"monotonic_cst": {"income": "rising"}}, "1, 0 or -1"),
         ({"monotonic_cst": {"grade": 1}}, "have no order"),
         ({"monotonic_cst": {"income": 1}, "missing": "fractional"}, "missing='fractional'"),
     ],
@@ -155,3 +155,12 @@ def test_a_tree_from_scikit_learn_keeps_its_constraints_when_refitted():
     np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
     sweep = np.column_stack([np.linspace(-3, 3, 50), np.zeros(50)])
     assert (np.diff(ours.refit(X, -X[:, 0]).predict(sweep)) >= 0).all()
+
+
+def test_a_direction_may_be_a_word_as_in_the_command():
+    table = pl.DataFrame({"x": np.arange(60.0), "y": np.arange(60.0)})
+    options = {"algorithm": "cart", "max_depth": 1, "test_size": 0, "keep": ["x"]}
+    leaves = [
+        tw.train(table, "y", monotone={"x": way}, **options).model.get_n_leaves() for way in ("up", "down")
+    ]
+    assert leaves == [2, 1]

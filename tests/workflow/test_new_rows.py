@@ -222,3 +222,27 @@ def test_the_report_says_which_rows_and_why_without_quoting_a_date():
 def test_cases(shared, file, target, most):
     result = tw.train(shared.parent / "cases" / file, target)
     assert result.evaluation.score < most and result.model.get_n_leaves() <= 3
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_a_step_on_top_of_a_random_walk_is_found(seed):
+    rng = np.random.default_rng(seed)
+    promotion, noise = rng.integers(2, size=1000), rng.normal(size=1000)
+    y = rng.normal(size=1000).cumsum() + 5 * promotion
+    table = pl.DataFrame({"day": days(range(1000)), "promotion": promotion, "noise": noise, "y": y})
+    tree = tw.train(table, "y", time="day").model.tree_
+    assert tree.schema.names[tree.feature[0]] == "promotion"
+    assert tree.n_leaves == 2 or tree.used_features == (0, 1)
+
+
+@pytest.mark.parametrize("level", [np.arange(900) / 50, SEASONS])
+def test_the_month_does_not_stand_in_for_the_date(level):
+    table = series(level).with_columns(pl.col("y") + 4 * (pl.col("day").dt.weekday() > 5))
+    tree = tw.train(table, "y", time="day").model.tree_
+    tested = [tree.schema.names[feature] for feature in tree.used_features]
+    assert "weekday of day" in tested and "month of day" not in tested
+
+
+def test_a_month_that_comes_round_is_kept():
+    table = series(np.zeros(1500)).with_columns(pl.col("y") + 3 * (pl.col("day").dt.month() % 4 == 0))
+    assert tw.train(table, "y", time="day").evaluation.r2 > 0.9

@@ -46,6 +46,7 @@ class Dataset:
     group_name: str = ""
     time_name: str = ""
     offers_time: bool = True  # False to offer only the calendar parts of the time's column
+    offers_month: bool = True  # False to leave the month out of those parts
     table_copies: Callable[[], Ints | None] = lambda: None  # searches the whole table when first called
 
     @staticmethod

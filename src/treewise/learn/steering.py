@@ -22,6 +22,7 @@ from treewise.tree.nodes import Tree
 from treewise.words import listing
 
 _LISTED = 8
+_WAYS = {"up": 1, "down": -1}
 
 
 def find_name(given: Any, names: Sequence[str], keyword: str) -> str:
@@ -60,7 +61,13 @@ def with_calendar_parts(data: Dataset, settings: Settings) -> Dataset:
         if column.kind in ("date", "datetime") and not (column.direction or column.name in monotone)
     }
     found = source.each_column(calendar.parts_of, dates).values() if dates else ()
-    parts = [part for own in found for part in own if part.name not in source.schema.names]
+    barred = () if data.offers_month else (data.time_name, "month")
+    parts = [
+        part
+        for own in found
+        for part in own
+        if part.name not in source.schema.names and part.derived != barred
+    ]
     return (
         data.with_source(source.conformed(replace(source.schema, columns=(*columns, *parts))))
         if parts
@@ -114,6 +121,7 @@ def _directions(given: Any, names: Sequence[str]) -> dict[str, int]:
                 f"the {len(names):,} columns; got {given!r}."
             )
         given = dict(zip(names, listed, strict=True))
+    given = {key: _WAYS.get(way, way) if isinstance(way, str) else way for key, way in given.items()}
     for key, direction in given.items():
         if not (isinstance(direction, Real) and direction in (-1, 0, 1)):
             raise TreewiseError(

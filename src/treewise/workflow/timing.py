@@ -21,7 +21,7 @@ from treewise.keywords import option
 from treewise.learn.dataset import Dataset
 from treewise.learn.folds import folds_of, held_out
 from treewise.learn.parameters import Settings
-from treewise.learn.steering import by_name
+from treewise.learn.steering import by_name, with_calendar_parts
 from treewise.table.encode import categorical_positions
 from treewise.tree.nodes import Tree
 from treewise.workflow.clues import is_birth_date
@@ -164,9 +164,10 @@ class Omission(NamedTuple):
 
     columns: tuple[str, ...] = ()
     time_itself: bool = False  # the time's own values, though its calendar parts are offered
+    month: bool = False  # within any one year, a month is one more way to tell the date
 
     def applied(self, data: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
-        data = replace(data, offers_time=not self.time_itself)
+        data = replace(data, offers_time=not self.time_itself, offers_month=not self.month)
         if not self.columns:
             return data, settings
         offered, X = data.source.schema.names, data.table
@@ -196,6 +197,7 @@ class Omission(NamedTuple):
             f"Left out {name!r}: {reason}." + (name != time) * f" To use it, pass {option('keep', [name])}."
             for name, reason in self.reasons(time).items()
         ]
+        notes += self.month * [f"Did not use the month of {time!r}: it is no steady guide to later rows."]
         return notes + self.time_itself * [
             f"Used {time!r} only for its calendar parts: the date itself is no steady guide to later rows."
         ]
@@ -214,19 +216,10 @@ def what_to_omit(
     if len(data) < _LEAST_ROWS:
         return Omission()
     free = tuple(name for name in trackers(data) if name not in ordinary and name not in steered)
-    # From the most left out to the least, so that a tie leaves it out.
-    choices = [Omission(free)]
-    if time in free:
-        if any(column.derived and column.input_name == time for column in tree.schema.columns):
-            choices.append(Omission(tuple(name for name in free if name != time), time_itself=True))
-        choices.append(Omission((time,)))
-    tried = [
-        one
-        for one in dict.fromkeys([*choices, Omission()])
-        if len(one.columns) < len(data.source.schema.columns)
-    ]
-    if len(tried) == 1:
-        return Omission()
+    choices = _choices(data, settings, tree, free)
+    tried = [one for one in choices if len(one.columns) < len(data.source.schema.columns)]
+    if len(tried) < 2:
+        return tried[0] if tried else Omission()
     data = data.take(np.sort(np.random.RandomState(0).permutation(len(data))[:_MOST_TRIED_ROWS]))
     latest = [held_out(data, test_size, settings.random_state)] if test_size else []
     earlier = latest[0][0] if latest else np.arange(len(data))
@@ -243,15 +236,36 @@ def what_to_omit(
     for omission in tried[1:]:
         # A trend helps in every period. A level that wanders helps in one and misleads in the next.
         found = errors(omission)
-        helps = found[: len(inner)].mean() < (1 - _LEAST_HELP) * least[: len(inner)].mean()
+        # Calendar parts come round again, so any help from them is enough.
+        needed = 0 if omission.time_itself else _LEAST_HELP
+        helps = found[: len(inner)].mean() < (1 - needed) * least[: len(inner)].mean()
         if helps and (found <= (1 + _MOST_HARM) * least).all():
             chosen, least = omission, found
     return chosen
 
 
+def _choices(data: Dataset, settings: Settings, tree: Tree, free: tuple[str, ...]) -> list[Omission]:
+    """What might be left out of the `free` trackers: from the most to the least, so that a tie leaves out."""
+    time, choices = data.time_name, [Omission(free)]
+    tested = [tree.schema.columns[feature] for feature in tree.used_features]
+    if time in free:
+        # The date may have crowded its parts out of the tree, so each is tried whether tested or not.
+        offered = with_calendar_parts(data, settings).source.schema.columns
+        parts = {column.derived[1] for column in offered if column.derived and column.input_name == time}
+        parts_only = Omission(tuple(name for name in free if name != time), time_itself=True)
+        choices += [parts_only._replace(month=True)] * (parts > {"month"}) + [parts_only] * bool(parts)
+        choices.append(Omission((time,)))
+        if any(column.derived == (time, "month") for column in tested):
+            choices.append(Omission(month=True))
+    # A tracker that the tree does not test can only have crowded out splits that hold up.
+    if any(column.input_name in free for column in tested):
+        choices.append(Omission())
+    return list(dict.fromkeys(choices))
+
+
 def _error(scores: Scores) -> float:
     if scores.task == "regression":
-        return scores.rmse
+        return scores.loss if scores.loss_name else scores.rmse
     if not isnan(scores.cost):
         return scores.cost
     return sqrt(1 - scores.accuracy if isnan(scores.brier) else scores.brier)

@@ -97,6 +97,7 @@ def _request(job: Job, sample: SearchRows) -> SearchRequest:
     )
     depth = min(_MOST_DEPTH if settings.max_depth is None else settings.max_depth, _MOST_DEPTH)
     first = tuple(map(sample.features.index, job.first))
+    timeless = replace(job, data=replace(job.data, time=None))
     return SearchRequest(
         costs=None if costs is None else costs / _mean_mistake(job),
         least_rows=None if _leaf_size_is_free(job) else max(least_leaf, 1),
@@ -107,6 +108,7 @@ def _request(job: Job, sample: SearchRows) -> SearchRequest:
             first,
         ),
         rows_are_independent=job.data.units is None and job.data.time is None,
+        teacher_folds=None if job.data.time is None else sample.folds(timeless),
     )
 
 

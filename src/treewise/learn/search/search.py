@@ -45,6 +45,8 @@ class SearchRequest:
     most_leaves: int | None
     limits: SearchLimits
     rows_are_independent: bool  # no groups, copies or time
+    # Where the folds run forward in time: others, in which a teacher also learns from the latest rows.
+    teacher_folds: list[Fold] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +87,10 @@ class _Search:
         sample, request = self._sample, self._request
         progress(0.1)
         is_small = len(sample) * (1 + sample.targets.shape[1]) <= 2 * MOST_ROWS_TO_TEACH
-        lesson = teach(sample, self._folds) if is_small else None
+        lesson = teach(sample, request.teacher_folds or self._folds) if is_small else None
         progress(0.4)
-        trials = None if lesson and lesson.noise >= LOW_NOISE else self._trials_on_labels()
+        tries_answers = lesson and lesson.noise >= LOW_NOISE and not request.teacher_folds
+        trials = None if tries_answers else self._trials_on_labels()
         noise = min(lesson.noise if lesson else 1.0, trials.noise if trials else 1.0)
         self._allow_for(noise)
         share = min(TEACHER_SHARE * noise, 1) ** 0.5 if lesson else 0.0
