@@ -87,11 +87,13 @@ def test_the_form_shows_every_field_that_a_path_needs(open_html, width):
 
 def test_rules_are_sorted_searched_and_filtered(open_html):
     page, found = open_html(report()), {rule.leaf: rule for rule in rules(trained().model)}
+    tree = trained().model.tree_
+    rate = tree.own_value[:, tree.target.positive]
     for pick in (max, min):
-        page.locator("#rule-heads").get_by_role("button", name="Confidence").click()
-        confidences = [found[leaf].confidence for leaf in listed_leaves(page)]
-        assert confidences == sorted(confidences, reverse=pick is max)
-        assert confidences[0] == pick(rule.confidence for rule in found.values())
+        page.locator("#rule-heads").get_by_role("button", name=re.compile("^Rate")).click()
+        rates = rate[listed_leaves(page)].tolist()
+        assert rates == sorted(rates, reverse=pick is max)
+        assert rates[0] == pick(rate[list(found)])
     page.get_by_label("Search the rules").fill("MEASURE 11")
     page.get_by_label("Show the rules that predict").select_option(label="bad = 1")
     wanted = {leaf for leaf, rule in found.items() if rule.prediction == 1 and "measure 11" in rule.premise()}
@@ -131,8 +133,9 @@ def test_a_node_tells_its_rule_figures_sides_and_rivals(open_html):
     )
     figures = dict(lines)
     assert (figures["Rows"], figures["Held-out rows"]) == (str(len(training)), str(len(held_out)))
-    assert figures["Confidence"] == f"{training['bad'].mean():.0%}"
-    assert figures["Held-out right"] == f"{held_out['bad'].mean():.0%}"
+    positive = tree.classes[tree.target.positive]
+    assert figures["Rate"] == f"{(training['bad'] == positive).mean():.1%}"
+    assert figures["Held-out rate"] == f"{(held_out['bad'] == positive).mean():.1%}"
 
     column, cut = tree.schema.names[tree.feature[node]], tree.threshold[node]
     below = training.filter(pl.col(column) <= cut)[column]
@@ -206,7 +209,7 @@ def test_print_holds_every_rule_column_and_node(open_html, read_pdf, paper):
         assert squeezed(f"{rule.premise(brief=True)} bad = {rule.prediction} {rule.rows:g}") in text
     assert all(squeezed(name) in text.partition("Howeachcolumnwasread")[2] for name in loans().columns)
     drawn = text.partition("Part1.")[2].partition("Howwellitpredicts")[0]
-    assert len(re.findall(r"bad=[01][\d,]+rows?·", drawn)) == 50
+    assert len(re.findall(r"bad=[01][\d,]+rows?[<>\d]", drawn)) == 50
 
 
 def test_print_names_its_limits(open_report, read_pdf, monkeypatch):

@@ -11,6 +11,7 @@ import numpy as np
 from treewise.assess.importance import gain_importances, shuffle_measure
 from treewise.files import ColumnReport
 from treewise.files.notes import shareable
+from treewise.learn.prune.complexity import pruning_curve
 from treewise.present.diagram import palette
 from treewise.present.diagram.typeset import shorten
 from treewise.present.document import Bar, Block, Cell, Image, Paragraph, Section, Span, Table, aside, remark
@@ -145,7 +146,7 @@ def pruning_section(model: Model) -> Section | None:
                 " The curves are a guide: they come from quick, greedy trees on the folds, not from this "
                 "tree. The default keeps a smaller tree unless a larger one is clearly better."
             )
-    elif model.tree.n_leaves > 1:
+    elif len((model.curve or pruning_curve(model.tree)).leaves) > 1:
         lead = "Training error if this tree were cut back. It does not show the error on new rows."
     else:
         return None

@@ -35,12 +35,11 @@ class Viewer {
     const inView = [...near, ...leaves.slice(0, 1)].find(
       (leaf) => (this.openOnly([leaf]), viewport.fits(this.size)),
     );
-    // Where no leaf fits on the screen, the frame may grow to hold the nearest.
-    if (inView === undefined)
-      this.openOnly(near.length ? ascending(near).slice(0, 1) : tree.wordedChildren(0).slice(0, 1));
-    // A narrow frame would clip the cards beside that path.
-    if (near.length && !viewport.fits({ ...this.size, height: 0 }))
-      this.openOnly(ascending(near).slice(0, 1), true);
+    // Where no leaf fits on the screen, the frame may grow to hold the nearest that fits across.
+    // Failing that, one path is drawn without the cards beside it, which would be clipped.
+    const fitsAcross = (leaf) => (this.openOnly([leaf]), viewport.fits({ ...this.size, height: 0 }));
+    if (inView === undefined && !ascending(near).some(fitsAcross))
+      this.openOnly((near.length ? ascending(near) : tree.wordedChildren(0)).slice(0, 1), near.length > 0);
     viewport.frame.classList.toggle("tall", inView === undefined && near.length > 0);
     const tried = new Set();
     for (let node; tried.size < MOST_TRIALS; tried.add(node)) {
