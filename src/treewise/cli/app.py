@@ -30,7 +30,7 @@ _COMMANDS = {
         "show": "Print the tree, or draw it as SVG, PNG or PDF.",
         "export": "Write the tree as rules, SQL, Python, ONNX and more.",
         "prune": "Cut the tree back to fewer leaves, without refitting.",
-        "edit": "Split, collapse or regrow a node, or re-estimate the tree on new rows.",
+        "edit": "Split, collapse or regrow a node, or refit on new rows.",
     },
 }
 
@@ -69,7 +69,7 @@ def build_app() -> App:
     app = App(
         name="treewise",
         help="Turn a table into one decision tree that a person can read, check and deploy.",
-        help_epilogue="Try: treewise train penguins.csv --target Species",
+        help_epilogue="Try: treewise train examples/penguins.csv --target Species",
         help_format="plaintext",
         version=__version__,
         console=terminal.results(),

@@ -52,7 +52,7 @@ Json = Annotated[bool, Parameter(help="Print one JSON object in place of the tex
 Positive = Annotated[
     str | None,
     Parameter(
-        help="The class whose rate is shown and ranked. By default, the model's own.",
+        help="The class of interest. By default, the model's own.",
         group=SCORING,
         metavar="CLASS",
         allow_leading_hyphen=True,
@@ -146,7 +146,7 @@ _REPEATED: dict[str, tuple[Any, str, str]] = {
         "COL=up|down",
         "The only way that the prediction may go as COL rises. May be repeated.",
     ),
-    "first_splits": (str, "COL", "Split on this column first, and never prune that. May be repeated."),
+    "first_splits": (str, "COL", "Split on this column first. May be repeated."),
 }
 
 

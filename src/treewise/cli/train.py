@@ -40,7 +40,7 @@ def train(
     Parameters
     ----------
     out
-        The folder for the model, the pictures and the report.
+        The folder to write to.
     """
     check_folder(out, scoring.inputs(data))
     with terminal.progress() as progress, cluster.reader(data) as reader:

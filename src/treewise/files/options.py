@@ -32,17 +32,17 @@ class ReadOptions:
     date_order
         The order of day, month and year in dates such as 01/02/2024.
     header
-        Whether a row names the columns. Without one they are column_1, column_2 and so on.
+        Whether a row names the columns.
     names
-        The names of the columns, for a file with no header.
+        The columns' names, for a file with no header.
     header_row
-        The line that names the columns, from 1. Lines above it are skipped.
+        The line that names the columns, counting from 1.
     gaps
         The spellings of a missing value, in place of the usual ones. An empty cell is always missing.
     keep_spellings
-        Keep apart categories that differ only in case or spacing.
+        Keep categories such as Male and MALE apart.
     pad_rows
-        Accept rows with too few cells, and take their last cells as missing.
+        Take the last cells of a short row as missing.
     """
 
     sheet: str | int | None = None

@@ -148,7 +148,7 @@ class Settings:
     # fmt: off
     algorithm: str = _declare(
         "auto", "Tree", _one_of(*ALGORITHMS),
-        "Sets the defaults for the criterion, the splits, missing values and pruning.")
+        "How the tree is grown.")
     criterion: str | None = _declare(
         None, "Tree", _one_of(*CRITERIA),
         "How splits are scored.")
@@ -157,7 +157,7 @@ class Settings:
         "Predict this quantile of the target, such as 0.9.", task="regression")
     category_split: str | None = _declare(
         None, "Tree", _one_of("multiway", "subset"),
-        "A branch for each category, or two groups of categories.")
+        "A branch for each category, or two groups.")
     missing: str | float | None = _declare(
         None, "Tree", _FILL,
         "learn, fractional, median, mean, mode, or a number to fill gaps with.")
@@ -169,7 +169,7 @@ class Settings:
         "The most questions on a path; 3 for optimal.", common=True)
     max_leaf_nodes: int | None = _declare(
         None, "Limits", _whole(1),
-        "The most leaves. The best splits that fit are made first.",
+        "The most leaves.",
         flags=("--max-leaf-nodes", "--max-leaves"), common=True)
     min_samples_split: int | float = _declare(
         2, "Limits", _rows(2),
@@ -185,10 +185,10 @@ class Settings:
         "The least gain of a split, times its node's share of the rows.")
     min_cases: float | None = _declare(
         None, "Limits", _NOT_NEGATIVE,
-        "The least weight that two branches must each have; 2 for c45.")
+        "The least weight in two branches; 2 for c45.")
     time_limit: float | None = _declare(
         None, "Limits", _number(lambda value: value > 0, "a number of seconds above 0"),
-        "For optimal: the seconds after which it returns the best tree so far (usually 60).",
+        "Seconds for optimal's search (usually 60).",
         algorithms=("optimal",))
     ccp_alpha: float | None = _declare(
         None, "Pruning", _NOT_NEGATIVE,
@@ -196,11 +196,11 @@ class Settings:
         methods=("none", "pessimistic", "holdout", "early"))
     cv: Any = _declare(
         None, "Pruning", _FOLDS,
-        "Choose the tree's size by cross-validation on these folds of the training rows.",
+        "The number of folds that choose the size.",
         flags=("--prune-cv",), methods=("cv",))
     cv_rule: str | None = _declare(
         None, "Pruning", _one_of("best", "1se", "lean"),
-        "Keep the best size, the smallest within a standard error of it, or (as auto does) price the size.",
+        "How the folds choose the size.",
         methods=("cv",))
     confidence: float | None = _declare(
         None, "Pruning", _number(lambda value: 1e-12 < value <= 0.5, "above 0 and at most 0.5"),
@@ -226,7 +226,7 @@ class Settings:
         flags=("--cost",), task="classification")
     positive: Any = _declare(
         None, "Scoring", Accepts("label", lambda value: True, ""),
-        "The class whose rate is shown and ranked. By default, the rarer of two.",
+        "The class of interest. By default, the rarer of two.",
         common=True, task="classification")
     categorical_features: Any = _declare(
         None, "Columns", _CHECKED_WITH_THE_TABLE,
@@ -242,10 +242,10 @@ class Settings:
         "Columns to split on first, in order. Pruning keeps these splits.", flags=("--first-split",))
     calendar: bool | None = _declare(
         None, "Steering", _SWITCH,
-        "Whether a date also offers its weekday, month and hour, as it does for auto.")
+        "Try a date's weekday, month and hour (auto does).")
     n_jobs: int | None = _declare(
         None, "Limits", _THREADS,
-        "The number of threads. By default, every core where that pays.",
+        "Threads. By default, all that pay.",
         flags=("--n-jobs", "--jobs"), common=True)
     random_state: Any = _declare(
         0, "Scoring", _SEED,

@@ -47,9 +47,9 @@ class ColumnChoices:
     weight
         The column that holds each row's weight.
     exposure
-        Predict counts as a rate for one unit of this column, such as years insured.
+        Predict counts for one unit of this column.
     group
-        Hold out rows together that share a value in this column, such as a patient's visits.
+        Hold out whole groups, such as each patient's visits.
     time
         Score on the latest rows by this column.
     """
