@@ -246,3 +246,15 @@ def test_the_month_does_not_stand_in_for_the_date(level):
 def test_a_month_that_comes_round_is_kept():
     table = series(np.zeros(1500)).with_columns(pl.col("y") + 3 * (pl.col("day").dt.month() % 4 == 0))
     assert tw.train(table, "y", time="day").evaluation.r2 > 0.9
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%d 09:30"])
+@pytest.mark.parametrize("library", [pl.DataFrame.clone, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow])
+def test_dates_held_as_text_are_dates(library, form):
+    text = series(np.arange(200) / 10).with_columns(pl.col("day").dt.strftime(form))
+    table = library(text.with_columns(pl.when(pl.int_range(200) > 0).then("day")))
+    result = tw.train(table, "y", algorithm="cart", max_depth=3)
+    assert "latest" in result.evaluation.description and result.model.tree_.used_features == (0,)
+    predicted = result.model.predict(table)
+    assert predicted[-1] > predicted[1] + 10
+    assert "latest" not in tw.train(table, "y", max_depth=1, categorical=["day"]).evaluation.description

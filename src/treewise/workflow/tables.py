@@ -6,14 +6,16 @@ as the training table was: with its `Schema` and its `Style`.
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
-from treewise.arrays import Ints
+from treewise.arrays import Array, Ints
 from treewise.errors import TreewiseError, match_name
 from treewise.files import ColumnReport, Reading, ReadOptions, read
 from treewise.files.batches import read_in_batches
@@ -30,6 +32,7 @@ from treewise.tree.model import Model
 from treewise.workflow import roles
 
 R = TypeVar("R")
+_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
 
 _NO_AND_YES = {("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"), ("0", "1")}
 
@@ -216,6 +219,8 @@ def name_of(source: Any) -> str:
 def _from_memory(source: Any, columns: roles.ColumnChoices) -> TrainingTable:
     table, view = _with_polars_view(source)
     names = view.columns
+    if dates := _dates_in_text(view, columns):
+        table, view = _with_polars_view(_with_columns(table, names, dates))
     selection = _as_given(roles.decide(view, columns).apply(view), table, view)
     if "all" in columns.categorical and "all" not in names:
         categorical = selection.roles.features
@@ -226,11 +231,33 @@ def _from_memory(source: Any, columns: roles.ColumnChoices) -> TrainingTable:
     style = Style.stored(getattr(source, "treewise_reading", None), names)
     return TrainingTable(
         selection,
-        [],
+        [f"Column {name!r}: read its text as dates." for name in dates],
         lambda: [report_on(one, one.name in categorical, ()) for one in view],
         categorical,
         style,
     )
+
+
+def _dates_in_text(view: pl.DataFrame, columns: roles.ColumnChoices) -> dict[str, Array]:
+    """Columns of ISO dates. Taken for names, they would hide from the scores that rows come in order."""
+    as_text = {match_name(name, view.columns) for name in (columns.target, *columns.categorical)}
+    found = {}
+    for text in view.select(pl.selectors.string()):
+        is_free = text.name not in as_text and "all" not in columns.categorical
+        if is_free and text.count() and text.str.contains(_ISO_DATE).all():
+            with suppress(ValueError):  # a day that no calendar has
+                unit = "D" if text.str.len_bytes().max() == len("2024-01-31") else "us"
+                found[text.name] = np.array(text.to_list(), f"datetime64[{unit}]")
+    return found
+
+
+def _with_columns(table: Any, names: list[str], columns: dict[str, Array]) -> Any:
+    """A copy of a table from `as_frame_or_array`, with some columns replaced."""
+    if hasattr(table, "iloc"):
+        return table.set_axis(names, axis=1).assign(**columns)
+    frame = nw.from_native(table, eager_only=True)
+    new = (nw.new_series(*column, backend=frame.implementation) for column in columns.items())
+    return frame.with_columns(*new).to_native()
 
 
 def _with_polars_view(source: Any) -> tuple[Any, pl.DataFrame]:

@@ -69,7 +69,8 @@ def validate(
     given = with_ordered_target(given, settings)
     data, seed = given.with_weight(), settings.random_state
     weightless = len(given) - len(data)
-    notes = [f"Left out {plural(weightless, 'row')} of weight zero."] if weightless else []
+    lacking = "weight or exposure" if data.target.exposure else "weight"
+    notes = [f"Left out {plural(weightless, 'row')} of {lacking} zero."] if weightless else []
     if test is None and test_size is None and cv is None:
         test_size, cv = default_division(data)
         if cv is not None:
