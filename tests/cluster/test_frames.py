@@ -134,3 +134,12 @@ def test_kinds_and_ranges_are_learnt_as_in_memory(client):
 def test_a_number_of_threads_is_refused(client):
     with pytest.raises(tw.TreewiseError, match="n_jobs does not apply on a cluster"):
         tw.TreeClassifier("cart", n_jobs=1).fit(*spread(*tables()))
+
+
+@pytest.mark.parametrize("n_classes", [3, 0])
+def test_counted_columns_give_the_local_tree(client, n_classes):
+    X, y = tables(n_classes, n_rows=2_400)
+    kind = tw.TreeClassifier if n_classes else tw.TreeRegressor
+    local, remote = (kind("cart", max_depth=5).fit(*given).tree_ for given in ((X, y), spread(X, y)))
+    assert_same_tree(local, remote)
+    np.testing.assert_array_equal(local.gaps_seen, remote.gaps_seen)

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from treewise import jit
-from treewise.arrays import Floats, Ints
+from treewise.arrays import Array, Floats, Ints
 from treewise.engine.layout import Rules
 from treewise.engine.shard import Sample, is_cut
 from treewise.engine.source import LocalSource
@@ -61,6 +61,7 @@ class _ByValue:
         self._rules, self._shared = rules, sample.shared
         self._values, rank = np.unique(column, return_inverse=True)
         weights, size = 1.0 if sample.weights is None else sample.weights, len(self._values)
+        sums: Array
         if n_classes := rules.n_classes:
             sums = np.bincount(rank * n_classes + sample.y, sample.weights, size * n_classes).reshape(
                 size, -1
@@ -114,7 +115,8 @@ class _ByValue:
         if self._rules.n_classes:
             rank, label = np.nonzero(self._sums)
             return self._values[rank], Sample(None, label, self._sums[rank, label], self._shared)
-        weight, mean, squares = self._sums[:, 0], *(self._sums[:, 1:] / self._sums[:, :1]).T
+        weight = self._sums[:, 0]
+        mean, squares = self._sums[:, 1] / weight, self._sums[:, 2] / weight
         spread = np.sqrt(np.maximum(squares - mean * mean, 0))
         rows = Sample(None, np.append(mean - spread, mean + spread), np.tile(weight / 2, 2), self._shared)
         return np.tile(self._values, 2), rows
