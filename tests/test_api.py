@@ -142,6 +142,7 @@ def test_save_overwrites_no_file_of_the_users(loans):
         ({"cv": 1}, "^cv must"),
         ({"cv": 3, "test_size": 0.2}, "one of test, test_size and cv"),
         ({"seed": 1, "random_state": 2}, "twice"),
+        ({"categorical": "all", "categorical_features": ["x"]}, "twice"),
         ({"gaps": ["?"]}, "^gaps applies to a file"),
         ({"workers": 2}, "Parquet"),
         ({"weight": [1, 2]}, "name of a column"),

@@ -69,9 +69,9 @@ def train(
 
     known: list[str] = []
     if "categorical_features" in options:
-        options.setdefault("categorical", options.pop("categorical_features"))
+        _give(options, "categorical", options.pop("categorical_features"))
     if "no_header" in options:
-        options["header"] = not options.pop("no_header")
+        _give(options, "header", not options.pop("no_header"))
     columns = ColumnChoices(target, **taken(ColumnChoices))
     scoring, reading = Scoring(**taken(Scoring)), taken(ReadOptions)
     if reading and not any(map(is_file, (data, scoring.test, scoring.validation))):
@@ -95,7 +95,11 @@ def _parameters(options: dict[str, Any], other_keywords: list[str]) -> dict[str,
         if (name := _PARAMETER_OF.get(keyword)) is None:
             hint = suggestion(keyword, [*other_keywords, *_PARAMETER_OF, "out", "scheduler", "workers"])
             raise TreewiseError(f"train has no option {keyword!r}.{hint}")
-        if name in parameters:
-            raise TreewiseError(f"{keyword} was given twice, under two names. Give it once.")
-        parameters[name] = value
+        _give(parameters, name, value)
     return parameters
+
+
+def _give(options: dict[str, Any], name: str, value: Any) -> None:
+    if name in options:
+        raise TreewiseError(f"{name} was given twice, under two names. Give it once.")
+    options[name] = value

@@ -284,3 +284,11 @@ def test_a_csv_file_is_not_taken_for_commented_json(parse):
 
 def test_a_header_that_repeats_the_given_names_is_not_a_row(parse):
     assert parse("A,y\n1,p\n2,q\n", names=["a", "y"]).frame.rows() == [(1, "p"), (2, "q")]
+
+
+@pytest.mark.parametrize("options", [{"delimiter": ";"}, {"header_row": 2}, {"pad_rows": True}, {"sheet": 1}])
+def test_an_option_that_the_format_has_no_use_for_is_named(parse, options):
+    arff = "@relation r\n@attribute a numeric\n@data\n1\n2\n"
+    for content in (TABLE.to_parquet(), TABLE.to_json(orient="records"), arff):
+        assert any(note.startswith(f"Ignored {min(options)},") for note in parse(content, **options).notes)
+        assert not any(note.startswith("Ignored") for note in parse(content).notes)

@@ -21,6 +21,7 @@ from treewise.keywords import option
 
 _FORMATS = "Treewise reads CSV, TSV, Excel, ods, Parquet, JSON, ARFF, SPSS, Stata and SAS files."
 _PARQUET, _WORKBOOKS = b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_LAYOUT_OPTIONS = ("delimiter", "header_row", "pad_rows")
 _DETECTED_BYTES = 8_000_000
 _DOCUMENT = re.compile(r"\s*(?:<\?xml|<!doctype|<html|<table|%PDF-)", re.IGNORECASE)
 
@@ -39,18 +40,27 @@ def read_grids(content: Content | ParquetFiles, request: Request) -> Iterator[Ce
     if isinstance(content, Content) and content.start.startswith(_WORKBOOKS):
         from treewise.files.workbook import read_workbook
 
+        _note_unused(request, "is a workbook", "encoding", "delimiter")
         yield read_workbook(bytes(content.data), request)
         return
-    if request.options.sheet is not None:
-        request.log.note("sheet", f"Ignored {option('sheet')}, because the file is not a workbook")
+    _note_unused(request, "is not a workbook", "sheet")
+    if isinstance(content, Content) and content.start.startswith(_PARQUET):
+        content = ParquetFiles.of([content.path or bytes(content.data)])
     if isinstance(content, ParquetFiles):
+        _note_unused(request, "is Parquet", "encoding", *_LAYOUT_OPTIONS)
         yield from content.grids(request)
-    elif content.start.startswith(_PARQUET):
-        yield from ParquetFiles.of([content.path or bytes(content.data)]).grids(request)
     elif suffix := statistical.suffix_of(content.start):
+        _note_unused(request, "is from SPSS, Stata or SAS", *_LAYOUT_OPTIONS)
         yield statistical.read_statistical(content, suffix, request)
     else:
         yield from _read_text(content, request)
+
+
+def _note_unused(request: Request, reason: str, *keywords: str) -> None:
+    """They are not refused, since a job's options apply to all its files, whose formats may differ."""
+    for keyword in keywords:
+        if getattr(request.options, keyword) not in (None, False):
+            request.log.note(keyword, f"Ignored {option(keyword)}, because the file {reason}")
 
 
 def _read_text(content: Content, request: Request) -> Iterator[CellGrid]:
@@ -67,10 +77,12 @@ def _read_text(content: Content, request: Request) -> Iterator[CellGrid]:
         if _DOCUMENT.match(start):
             raise TreewiseError(f"The file holds XML, a PDF or a web page, not a table. {_FORMATS}")
         if records.is_json(start):
+            _note_unused(request, "is JSON", *_LAYOUT_OPTIONS)
             yield from records.read_records(lines, request)
             return
         with lines() as text:
             if arff.SIGNATURE.match(start):
+                _note_unused(request, "is ARFF", *_LAYOUT_OPTIONS)
                 yield arff.read_arff(text.read(), request)
             else:
                 yield from read_delimited(text, content if is_utf8 and not request.batched else None, request)
