@@ -25,7 +25,7 @@ _FEWEST_FOR_ABSENCE = 20
 _MORE_GAPS, _MORE_UNSEEN, _MORE_OUTSIDE, _BRANCH_SHARE = 0.1, 0.25, 0.2, 0.05
 
 
-class Census(NamedTuple):
+class ColumnCounts(NamedTuple):
     """What some rows hold, with an entry for each tested column."""
 
     n_rows: int
@@ -36,21 +36,21 @@ class Census(NamedTuple):
     greatest: Floats
 
     @staticmethod
-    def of(tree: Tree, features: Features) -> "Census":
-        return Census.joined(each_part(features, _count, (), tree)).with_unseen(tree, features)
+    def of(tree: Tree, features: Features) -> "ColumnCounts":
+        return ColumnCounts.joined(each_part(features, _count, (), tree)).with_unseen(tree, features)
 
-    def with_unseen(self, tree: Tree, features: Features) -> "Census":
+    def with_unseen(self, tree: Tree, features: Features) -> "ColumnCounts":
         unseen = [features.unseen.get(tree.schema.names[feature], 0) for feature in tree.used_features]
         return self._replace(unseen=np.array(unseen, float))
 
     @staticmethod
-    def joined(parts: Sequence["Census"]) -> "Census":
+    def joined(parts: Sequence["ColumnCounts"]) -> "ColumnCounts":
         n_rows, blank, unseen, outside, least, greatest = map(np.array, zip(*parts, strict=True))
         sums = (counts.sum(axis=0) for counts in (blank, unseen, outside))
-        return Census(int(n_rows.sum()), *sums, least.min(axis=0), greatest.max(axis=0))  # type: ignore[call-arg]
+        return ColumnCounts(int(n_rows.sum()), *sums, least.min(axis=0), greatest.max(axis=0))  # type: ignore[call-arg]
 
 
-def _count(features: Features, tree: Tree) -> Census:
+def _count(features: Features, tree: Tree) -> ColumnCounts:
     found = np.zeros((5, len(tree.used_features)))
     for slot, feature in enumerate(tree.used_features):
         values, bounds = features.column(feature), tree.schema.columns[feature].bounds
@@ -63,15 +63,15 @@ def _count(features: Features, tree: Tree) -> Census:
             known.min(initial=np.inf),
             known.max(initial=-np.inf),
         )
-    return Census(features.n_rows, *found)
+    return ColumnCounts(features.n_rows, *found)
 
 
-def drift_notes(tree: Tree, census: Census) -> dict[str, str]:
+def drift_notes(tree: Tree, counts: ColumnCounts) -> dict[str, str]:
     """A note for each column that has changed, by its name."""
     notes = {}
-    for feature, *counts in zip(tree.used_features, *census[1:], strict=True):
+    for feature, *own in zip(tree.used_features, *counts[1:], strict=True):
         name = tree.schema.names[feature]
-        if changes := list(_changes(tree, feature, census.n_rows, *counts)):
+        if changes := list(_changes(tree, feature, counts.n_rows, *own)):
             notes[name] = f"{name!r} has changed since training: {'; '.join(changes)}. Check that column."
     return notes
 

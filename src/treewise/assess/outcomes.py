@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewise.arrays import Array, Floats, Ints
-from treewise.assess.drift import Census, drift_notes
+from treewise.assess.drift import ColumnCounts, drift_notes
 from treewise.errors import TreewiseError
 from treewise.table.encode import Features, match_categories
 from treewise.table.labels import as_rates, encode_target, encode_weights, find_positive
@@ -128,7 +128,7 @@ def outcomes_of(
         assert isinstance(tree.loss, NumberLoss)
         baseline = Baseline(tree.own_value[0].item(), 0, loss=tree.loss)
     predicted, forecasts = Predictions.of(tree, features)
-    changed = drift_notes(tree, Census.of(tree, features))
+    changed = drift_notes(tree, ColumnCounts.of(tree, features))
     notes = [note for name, note in changed.items() if name != later_by] + [REWEIGHTED] * is_reweighted(model)
     return Outcomes(
         target, actual, predicted, baseline, weights, tree.costs, forecasts=forecasts, notes=notes

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewise.arrays import Array, Bools, Floats, Ints
-from treewise.assess.drift import Census
+from treewise.assess.drift import ColumnCounts
 from treewise.assess.units import Z, effective_rows, widening, wilson
 from treewise.table.encode import Features
 from treewise.tree.nodes import Tree
@@ -37,26 +37,26 @@ class Placed(NamedTuple):
 
     leaf: Ints  # as `apply` gives it
     parts: Visits | None  # every leaf of every row, if the tree blends
-    census: Census
+    column_counts: ColumnCounts
 
     @staticmethod
     def of(tree: Tree, features: Features) -> "Placed":
         placed = Placed.joined(each_part(features, _place, (), tree))
-        return placed._replace(census=placed.census.with_unseen(tree, features))
+        return placed._replace(column_counts=placed.column_counts.with_unseen(tree, features))
 
     @staticmethod
     def joined(batches: Sequence["Placed"]) -> "Placed":
-        leaves, visited, censuses = zip(*batches, strict=True)
+        leaves, visited, counts = zip(*batches, strict=True)
         starts = np.cumsum([0, *map(len, leaves)])
         parts = [
             one._replace(row=one.row + start) for one, start in zip(visited, starts, strict=False) if one
         ]
-        return Placed(np.concatenate(leaves), _joined(parts) if parts else None, Census.joined(censuses))
+        return Placed(np.concatenate(leaves), _joined(parts) if parts else None, ColumnCounts.joined(counts))
 
 
 def _place(features: Features, tree: Tree) -> Placed:
     parts = _joined(list(visits(tree, features))) if tree.blends else None
-    return Placed(apply(tree, features), parts, Census.of(tree, features))
+    return Placed(apply(tree, features), parts, ColumnCounts.of(tree, features))
 
 
 def _joined(batches: Sequence[Visits]) -> Visits:

@@ -10,7 +10,6 @@ from treewise.cli.options import ModelFile, Whole
 from treewise.errors import TreewiseError
 from treewise.learn.prune.complexity import prune_to
 from treewise.output import check_outputs, write_output
-from treewise.tree.model import Model
 from treewise.tree.modelfile import dumps, load_model
 from treewise.workflow import summary
 
@@ -41,7 +40,7 @@ def prune(
     if not sizes_given:
         terminal.show(summary.pruning_sizes(loaded.tree))
         return
-    pruned = Model(prune_to(loaded.tree, alpha=alpha, leaves=leaves), loaded.settings, reading=loaded.reading)
+    pruned = loaded.with_tree(prune_to(loaded.tree, alpha=alpha, leaves=leaves))
     if out is None:
         terminal.show(summary.whole_tree(pruned.tree, terminal.width()))
         terminal.notes(["Nothing was saved. To keep this tree, add --out pruned.json."])

@@ -29,6 +29,7 @@ from treewise.table.encode import Features, encode, encode_column, learn_column,
 from treewise.table.frames import Frame
 from treewise.table.ranges import with_ranges
 from treewise.table.schema import Column
+from treewise.tree.integrity import checked_node
 from treewise.tree.model import Model
 from treewise.tree.nodes import BLEND, Tree
 from treewise.tree.predict import shares_reaching
@@ -36,7 +37,7 @@ from treewise.tree.predict import shares_reaching
 
 def collapse(model: Model, node: int) -> Model:
     tree = model.tree
-    if tree.is_leaf(_checked(tree, node)):
+    if tree.is_leaf(checked_node(tree, node)):
         raise TreewiseError(f"Node {node} is a leaf already.")
     return model.with_tree(tree.collapse(np.arange(tree.n_nodes) == node))
 
@@ -103,7 +104,7 @@ class Editor:
         nodes, settings = draft.nodes(), self._job.settings
         tips = [
             below
-            for below in tree.walk(_checked(tree, node))
+            for below in tree.walk(checked_node(tree, node))
             if not tree.protected[below] and (below == node or tree.protected[tree.parent[below]])
         ]
         if (depth := settings.max_depth) is not None and all(tree.depth[tip] >= depth for tip in tips):
@@ -133,7 +134,7 @@ class Editor:
                 f"The tree is monotone in {self._unusable[0]!r}, whose order was not saved because no split "
                 f"tests it. Give it again with {option('ordered')}."
             )
-        data, tree, node = self._job.data, self.tree, _checked(self.tree, node)
+        data, tree, node = self._job.data, self.tree, checked_node(self.tree, node)
         [shares] = data.source.each_part(shares_reaching, tree.used_features, data.positions, (), tree, node)
         if not len(reached := np.flatnonzero(shares)):
             raise TreewiseError(f"None of these rows reaches node {node}.")
@@ -212,12 +213,6 @@ def _have_same_rows(new: Tree, old: Tree, was: Array) -> Array:
     rounding = 1e-9 * float(np.abs(old.totals).max())
     same_totals = np.isclose(new.totals, old.totals[was], 0, rounding).all(axis=1)
     return np.isclose(new.rows, old.rows[was], 1e-9) & same_totals
-
-
-def _checked(tree: Tree, node: Any) -> int:
-    if not isinstance(node, Integral) or not 0 <= int(node) < tree.n_nodes:
-        raise TreewiseError(f"There is no node {node!r}. This tree's nodes are 0 to {tree.n_nodes - 1}.")
-    return int(node)
 
 
 def _encoded(tree: Tree, X: Any) -> Features:

@@ -71,7 +71,7 @@ class SegmentTable:
     ) -> "SegmentTable":
         tree = model.tree.with_positive(class_of_interest(model.tree, positive, actual))
         figures = Segments(tree, placed, None if actual is None else actual.astype(float), weights, units)
-        notes = list(drift_notes(tree, placed.census).values())
+        notes = list(drift_notes(tree, placed.column_counts).values())
         if is_reweighted(model):
             notes.append(REWEIGHTED)
         elif actual is not None and not figures.can_compare:
@@ -214,7 +214,11 @@ class SegmentTable:
         new = f"{show(figures.overall[column])} over these rows, and " if has_new else ""
         return f"{told}: {new}{show(tree.own_value[0, column])} in training."
 
+<<<<<<< HEAD
     def verdicts(self, beside_training: bool = True) -> Iterator[str]:
+=======
+    def conclusions(self) -> Iterator[str]:
+>>>>>>> 53e5ddd (Check a node's number in one place, and name drift's counts plainly)
         if hidden := len(self._rules) - len(self.shown):
             yield f"{plural(hidden, 'smaller leaf is', 'smaller leaves are')} not shown."
         if not beside_training:
@@ -232,7 +236,7 @@ class SegmentTable:
         yield [heading("Segments"), Span(f" of {rows}")]
         yield from (remark(self.subject(labels)), "")
         yield self.table(labels)
-        yield from ("", *self.verdicts(), "")
+        yield from ("", *self.conclusions(), "")
         yield heading("Rules")
         premises = [rule.premise(MAX_LISTED, brief=True) for rule in self.shown]
         width = max(len(str(rule.leaf)) for rule in self.shown)

@@ -1,12 +1,14 @@
-"""Checks on a tree that came from a file. Kernels index its arrays with no bounds checks."""
+"""Checks on a tree or a node number from outside. Kernels index arrays with no bounds checks."""
 
 from datetime import datetime, timedelta
 from itertools import pairwise
 from math import inf
+from numbers import Integral
 
 import numpy as np
 
 from treewise.arrays import Floats
+from treewise.errors import TreewiseError
 from treewise.table.calendar import part_column
 from treewise.table.schema import EPOCH, Column, Value
 from treewise.tree.model import PruningCurve
@@ -185,3 +187,10 @@ def check_curve(curve: PruningCurve) -> None:
     require(0 <= curve.chosen < count and min(curve.leaves) > 0, "the curve names a tree that does not exist")
     figures = np.array(curve.alphas + curve.training_error + curve.validation_error + curve.standard_error)
     require(np.isfinite(figures), "the curve holds a number that is not finite")
+
+
+def checked_node(tree: Tree, node: object) -> int:
+    """The number of a node that a user named."""
+    if not isinstance(node, Integral) or not 0 <= int(node) < tree.n_nodes:
+        raise TreewiseError(f"There is no node {node!r}. This tree's nodes are 0 to {tree.n_nodes - 1}.")
+    return int(node)

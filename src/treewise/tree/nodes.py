@@ -256,7 +256,7 @@ class Tree:
         """The branch that each value takes at a split. None may be a gap."""
         if self.split[node] != Split.SUBSET:
             by_kind = {Split.THRESHOLD: encoded > self.threshold[node], Split.MULTIWAY: encoded}
-            return by_kind.get(self.split[node], np.zeros(len(encoded))).astype(int)
+            return np.asarray(by_kind.get(self.split[node], np.zeros(len(encoded))), int)
         listed = slice(self.first_listed[node], self.first_listed[node] + self.n_listed[node])
         branches = np.full(len(self.schema.columns[self.feature[node]].categories), self.missing_branch[node])
         branches[self.listed_code[listed]] = self.listed_branch[listed]

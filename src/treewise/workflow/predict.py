@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 
 import polars as pl
 
-from treewise.assess.drift import Census, drift_notes
+from treewise.assess.drift import ColumnCounts, drift_notes
 from treewise.assess.outcomes import REWEIGHTED, is_reweighted
 from treewise.errors import TreewiseError
 from treewise.files import Reading, ReadOptions
@@ -33,7 +33,7 @@ _BATCH_VALUES = 2**20
 class _PredictedPart(NamedTuple):
     content: bytes
     unseen: dict[str, int]
-    census: Census
+    column_counts: ColumnCounts
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class Predictor:
             if self._as_parquet
             else predictions_csv(reading, added, is_first)
         )
-        return _PredictedPart(content, features.unseen, Census.of(tree, features))
+        return _PredictedPart(content, features.unseen, ColumnCounts.of(tree, features))
 
     def _columns(self, features: Features) -> dict[str, Any]:
         tree = self.model.tree
@@ -123,10 +123,10 @@ class Predictor:
         unseen = sum((Counter(part.unseen) for part in parts), Counter[str]())
         schema = self.model.tree.schema
         by_column = {name: unseen[name] for name in schema.names if name in unseen}
-        census = Census.joined([part.census for part in parts])
-        changed = drift_notes(self.model.tree, census).values()
+        column_counts = ColumnCounts.joined([part.column_counts for part in parts])
+        changed = drift_notes(self.model.tree, column_counts).values()
         reweighted = [REWEIGHTED] * (self.proba and is_reweighted(self.model))
-        return [*changed, *unseen_notes(Features(schema, census.n_rows, {}, by_column)), *reweighted]
+        return [*changed, *unseen_notes(Features(schema, column_counts.n_rows, {}, by_column)), *reweighted]
 
 
 def _refill(spool: IO[bytes], contents: Iterator[bytes]) -> None:

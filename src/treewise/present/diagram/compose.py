@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from math import isnan
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +18,7 @@ from treewise.present.diagram.labels import MAX_LISTED, ByClass, Labels
 from treewise.present.diagram.layout import arrange
 from treewise.present.diagram.typeset import TextLine, rounded, shorten, wrap
 from treewise.tree import predict, wording
+from treewise.tree.integrity import checked_node
 from treewise.tree.nodes import Tree
 from treewise.words import percent, plural
 
@@ -57,8 +57,7 @@ def compose(
     node_ids: bool = False,
 ) -> Diagram:
     """With `fold`, a tree too large to read is cut down to its top. `plot_tree` describes the options."""
-    if not isinstance(root, Integral) or not 0 <= root < tree.n_nodes:
-        raise TreewiseError(f"There is no node {root!r}. This tree's nodes are 0 to {tree.n_nodes - 1}.")
+    checked_node(tree, root)
     if direction not in ("down", "right"):
         raise TreewiseError(f"{option('direction')} must be 'down' or 'right', not {direction!r}.")
     check_limits(max_depth, None)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from treewise.errors import TreewiseError
+from treewise.tree.integrity import checked_node
 from treewise.tree.nodes import Tree
 
 # By default the worksheet goes down as many whole levels as keep splits x candidates within this.
@@ -13,8 +13,7 @@ _DEFAULT_SIZE = 64
 
 
 def nodes_to_work(tree: Tree, node: int | None, depth: int | None, n_candidates: int) -> list[int]:
-    if node is not None and node >= tree.n_nodes:
-        raise TreewiseError(f"There is no node {node}: this tree's nodes are 0 to {tree.n_nodes - 1}.")
+    checked_node(tree, node or 0)
     if node is None and depth is None:
         splits = np.cumsum(np.bincount(tree.depth, tree.n_children > 0))
         depth = max(int(np.count_nonzero(splits * n_candidates <= _DEFAULT_SIZE)) - 1, 0)
