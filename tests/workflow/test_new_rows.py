@@ -258,3 +258,17 @@ def test_dates_held_as_text_are_dates(library, form):
     predicted = result.model.predict(table)
     assert predicted[-1] > predicted[1] + 10
     assert "latest" not in tw.train(table, "y", max_depth=1, categorical=["day"]).evaluation.description
+
+
+@pytest.mark.parametrize("levels", [3, 8])
+def test_a_table_of_counts_scores_as_its_cases_do(levels):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(levels, size=(2, 4000))
+    cases = pl.DataFrame({"a": a, "b": b, "y": rng.random(4000) < np.where(a > levels / 2, 0.65, 0.35)})
+    counts = cases.group_by("a", "b", "y", maintain_order=True).len()
+    result = tw.train(counts, "y", weight="len")
+    assert result.evaluation.rows == 4000 and "report.html" in result.files
+    assert result.evaluation.accuracy == pytest.approx(
+        tw.train(cases, "y", cv=5).evaluation.accuracy, abs=0.01
+    )
+    assert tw.train(cases.with_columns(w=2), "y", weight="w").evaluation.rows == 800

@@ -210,7 +210,7 @@ def what_to_omit(
 
     The latest `test_size` of the rows are to be scored, so they can only rule a column out.
     """
-    data, time = data.with_weight(), data.time_name
+    data = data.with_weight()
     named = _steered(by_name(settings, tree.schema, data.target.name))
     steered = [column.input_name for column in tree.schema.columns if column.name in named]
     if len(data) < _LEAST_ROWS:

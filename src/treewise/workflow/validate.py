@@ -33,6 +33,7 @@ from treewise.tree.model import Model
 from treewise.tree.nodes import Tree
 from treewise.tree.predict import features_for
 from treewise.words import listing, plural
+from treewise.workflow.counts import as_cases, as_counts, is_table_of_counts
 from treewise.workflow.division import division_notes, folds_wording, holdout_wording, unused_notes
 
 DEFAULT_TEST_SIZE = 0.2
@@ -71,6 +72,12 @@ def validate(
     weightless = len(given) - len(data)
     lacking = "weight or exposure" if data.target.exposure else "weight"
     notes = [f"Left out {plural(weightless, 'row')} of {lacking} zero."] if weightless else []
+    if test is None and test_size is None and isinstance(cv, Integral | None) and is_table_of_counts(data):
+        cases = as_cases(data)
+        folds = folds_of(cases, DEFAULT_FOLDS if cv is None else cv, seed)
+        result = _cross_validated(data, folds, settings, progress, folds_wording(cases, len(folds)), cases)
+        notes.append(f"The weights count cases, so each of the {len(cases):,} is scored as a row of its own.")
+        return replace(result, notes=notes + result.notes)
     if test is None and test_size is None and cv is None:
         test_size, cv = default_division(data)
         if cv is not None:
@@ -231,15 +238,22 @@ def _tested(
 
 
 def _cross_validated(
-    data: Dataset, folds: Sequence[Fold], settings: Settings, progress: Progress | None, rows: str
+    data: Dataset,
+    folds: Sequence[Fold],
+    settings: Settings,
+    progress: Progress | None,
+    rows: str,
+    cases: Dataset | None = None,
 ) -> Validated:
+    """The folds are of `cases`, if `data` is a table that counts them."""
+    divided = data if cases is None else cases
     first = 1 / (len(folds) + 1)
     outcome = train(data, settings, part_of(progress, 0, first))
     model, resized = outcome.model, []
     sizes, positive = [len(test) for _, test in folds], model.tree.target.positive
 
     def try_fold(rows: Dataset, test: Dataset, report: Progress) -> tuple[Predictions, Baseline, list[float]]:
-        grown = train(rows, settings, report)
+        grown = train(rows if cases is None else as_counts(rows), settings, report)
         tree, features = grown.model.tree, features_for(grown.model.tree, test.X)
         resized.append([Predictions.of(other, features_for(other, test.X)) for other in _resized(grown)])
         lost = permutation_importances(
@@ -253,16 +267,16 @@ def _cross_validated(
         )
         return Predictions.of(tree, features), baseline_of(rows, tree), list(lost.values())
 
-    results = cross_validate(data, folds, try_fold, part_of(progress, first, 1))
+    results = cross_validate(divided, folds, try_fold, part_of(progress, first, 1))
     predictions, baselines, losses = zip(*results, strict=True)
     evaluation = Evaluation.of(
-        pooled(data, folds, predictions, baselines, model.tree.costs, positive), "cv", rows
+        pooled(divided, folds, predictions, baselines, model.tree.costs, positive), "cv", rows
     )
     # A fold that was too small to search has no other sizes, and then there are none.
     others = [
         (
             tree.n_leaves,
-            score(pooled(data, folds, by_fold, baselines, model.tree.costs, positive), "cv", rows),
+            score(pooled(divided, folds, by_fold, baselines, model.tree.costs, positive), "cv", rows),
         )
         for tree, *by_fold in zip(_resized(outcome), *resized, strict=False)
     ]
