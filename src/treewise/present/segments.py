@@ -214,11 +214,7 @@ class SegmentTable:
         new = f"{show(figures.overall[column])} over these rows, and " if has_new else ""
         return f"{told}: {new}{show(tree.own_value[0, column])} in training."
 
-<<<<<<< HEAD
-    def verdicts(self, beside_training: bool = True) -> Iterator[str]:
-=======
-    def conclusions(self) -> Iterator[str]:
->>>>>>> 53e5ddd (Check a node's number in one place, and name drift's counts plainly)
+    def conclusions(self, beside_training: bool = True) -> Iterator[str]:
         if hidden := len(self._rules) - len(self.shown):
             yield f"{plural(hidden, 'smaller leaf is', 'smaller leaves are')} not shown."
         if not beside_training:

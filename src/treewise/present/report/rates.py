@@ -60,5 +60,5 @@ def segments_section(
     table = found.table(labels, for_page=True, beside_training=are_new)
     notes = [remark(FALLBACK_NOTE)] * (FALLBACK_NOTE in tree_notes(tree))
     return Section(
-        "Segments", [lead, table, *notes, Paragraph(" ".join(found.verdicts(are_new)))], anchor="segments"
+        "Segments", [lead, table, *notes, Paragraph(" ".join(found.conclusions(are_new)))], anchor="segments"
     )
