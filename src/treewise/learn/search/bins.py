@@ -94,7 +94,7 @@ class BinnedTable:
     def count(self, amounts: Floats, rows: Ints) -> Floats:
         """The count table of these rows: (bins, amounts)."""
         n_columns, n_bins = len(self.bins), int(self.first_bin[-1])
-        if not budget.compiled:
+        if not _add_rows.compiled:
             budget.spend(len(rows) * n_columns * amounts.shape[1] / _AMOUNTS_A_STEP)
             cells = self._cells.take(rows, axis=0).astype(np.intp).ravel()
             by_amount = amounts.take(rows, axis=0).T

@@ -13,7 +13,7 @@ from treewise.learn.search.cuts import ROWS, TARGETS, WEIGHT, Orders
 ROUNDS = 40
 LEARNING_RATE = 0.3
 DEPTH = 3
-COLUMN_SHARE = 0.5
+COLUMN_SHARE = 0.4
 # Boosting stops after this many rounds without a better held-out error.
 PATIENCE = 4
 # Rows' worth of no change that each step is shrunk with.
@@ -70,13 +70,14 @@ def boost(orders: Orders, rows: FoldRows, mean: Floats, n_classes: int) -> Float
     predicted = best = _predicted(scores, n_classes)
     error = least_error = rows.error(best)
     n_columns, best_round = len(orders.table.bins), -1
+    n_offered = max(COLUMN_SHARE * n_columns, 3)
     for round_ in range(ROUNDS):
         curvature = (predicted * (1 - predicted)).max(axis=1) if n_classes else 1.0
         amounts[:, WEIGHT] = exact(rows.weights * curvature)
         amounts[:, TARGETS] = exact((rows.targets - predicted) * rows.weights[:, None])
         noise = min(n_classes - 1, 2) if n_classes else error / len(rows.held_out)
         newton = _NewtonStep(PRIOR_ROWS / (4 if n_classes else 1), 0.64 * noise)
-        left_out = random.random_sample((len(rows.spans), n_columns)) > (COLUMN_SHARE if n_columns > 3 else 1)
+        left_out = random.random_sample((len(rows.spans), n_columns)).argsort(axis=1) >= n_offered
         leaves = _leaves(orders, rows, amounts, newton, np.where(left_out, -np.inf, 0)[:, orders.column_at])
         leaf_of = np.empty(len(scores), np.intp)
         for leaf, (members, _) in enumerate(leaves):

@@ -7,29 +7,39 @@ from treewise.engine.placement import place_thresholds
 from treewise.learn.draft import HEAVIEST, Draft, DraftNode
 from treewise.learn.search.graph import Option, Pick
 from treewise.learn.search.sample import SearchRows
-from treewise.table.schema import Column, Schema
+from treewise.table.schema import Schema
 
 # Up to this many rare categories are listed at a split. More than that are left to go where gaps go.
 _MOST_RARE_LISTED = 30
+# A node, and the two values that its threshold must separate.
+_Between = tuple[DraftNode, float, float]
 
 
-def draft_of(tree: Pick, sample: SearchRows, schema: Schema) -> tuple[Draft, list[tuple[Pick, Ints]]]:
+def draft_of(
+    tree: Pick, sample: SearchRows, schema: Schema, rows: Ints | None = None
+) -> tuple[Draft, list[tuple[Pick, Ints]]]:
     """The draft, and for each of its nodes, in order, the pick and the real rows behind it."""
     draft = Draft(schema)
-    waiting = [(draft.root, tree, np.arange(len(sample)))]
-    for node, each, rows in waiting:
+    thresholds: list[_Between] = []
+    waiting = [(draft.root, tree, np.arange(len(sample)) if rows is None else rows)]
+    for node, each, reaching in waiting:
         if each.option:
-            branches = sample.table.divide(rows, each.option.column, each.option.goes_second)
-            sides = split_node(node, each.option, branches, sample, schema)
+            branches = sample.table.divide(reaching, each.option.column, each.option.goes_second)
+            sides = _split(node, each.option, branches, sample, thresholds)
             waiting += [
                 (child, each.children[side], branches[side])
                 for child, side in zip(node.children, sides, strict=True)
             ]
-    return draft, [(each, rows) for _, each, rows in waiting]
+    _place_thresholds(thresholds, schema)
+    return draft, [entry[1:] for entry in waiting]
 
 
-def split_node(
-    node: DraftNode, option: Option, branches: tuple[Ints, Ints], sample: SearchRows, schema: Schema
+def _split(
+    node: DraftNode,
+    option: Option,
+    branches: tuple[Ints, Ints],
+    sample: SearchRows,
+    thresholds: list[_Between],
 ) -> tuple[int, int]:
     """Make an option's split, and say which of the option's branches each of the node's is."""
     feature, bins = sample.features[option.column], sample.table.bins[option.column]
@@ -47,8 +57,8 @@ def split_node(
         first, second = (listed[side].astype(int).tolist() for side in sides)
         node.split_subsets(feature, first, second, sides[gap_side] if saw_gaps or is_rare.any() else HEAVIEST)
     elif len(known[0]) and len(known[1]):
-        threshold = _threshold(schema.columns[feature], known[0].max(), known[1].min())
-        node.split_at(feature, threshold, gap_side if saw_gaps else HEAVIEST)
+        thresholds.append((node, float(known[0].max()), float(known[1].min())))
+        node.split_at(feature, np.nan, gap_side if saw_gaps else HEAVIEST)
     else:
         node.split_presence(feature)
         sides = sides if gap_side else (1, 0)
@@ -56,10 +66,14 @@ def split_node(
     return sides
 
 
-def _threshold(column: Column, low: float, high: float) -> float:
-    ends = np.array([low]), np.array([high])
-    if column.is_category:
-        return (low + high) / 2
-    return float(
-        (place_thresholds(*ends, short=True) if column.kind == "number" else column.cuts_between(*ends))[0]
-    )
+def _place_thresholds(thresholds: list[_Between], schema: Schema) -> None:
+    ends = np.array([each[1:] for each in thresholds]).reshape(-1, 2)
+    for (node, low, high), short in zip(
+        thresholds, place_thresholds(ends[:, 0], ends[:, 1], short=True).tolist(), strict=True
+    ):
+        if (column := schema.columns[node.feature]).kind == "number":
+            node.threshold = short
+        elif column.is_category:
+            node.threshold = (low + high) / 2
+        else:
+            node.threshold = float(column.cuts_between(np.array([low]), np.array([high]))[0])

@@ -1,8 +1,7 @@
 """Add options to the graph: greedily, and by trying rivals to the splits of the best tree so far."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from heapq import heappush, heappushpop
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +16,17 @@ RIVAL_COLUMNS = 6
 RIVAL_CUTS = 2
 # A rival must win by this much, in units of luck. A near tie goes to the split that a reader would expect.
 RIVAL_CHARGE = 0.2
+# Rivals are finished with this many splits for each leaf that they might have.
+SPARE_SPLITS = 1.5
 # Cuts of one column are rivals if they move at least this share of the weight.
 _DISTINCT_SHARE = 0.1
 # Nodes are scored together up to this many sums, which a processor's cache holds.
 _SUMS_AT_ONCE = 50_000
-# `work` counts amounts added to a count table. A node costs this much more, and this much for each sum.
-_WORK_A_NODE = 60_000
-_WORK_A_SUM = 25
+# `work` is in about nanoseconds, but is counted and never timed, so the tree does not depend on the machine.
+_WORK_A_NODE, _WORK_A_SUM, _WORK_A_ROW = 40_000, 10, 6
+_LEAST_BATCH = 3
+# In a tree this small, any split can afford rivals.
+_FEW_LEAVES = 20
 
 
 @dataclass(frozen=True)
@@ -61,56 +64,66 @@ class Explorer:
         self.root = SearchNode(sums, loss, must_ask=limits.first_columns)
         # Added to the loss of a node that must be split, so that it is a leaf only if there is no room.
         self._unsplit_penalty = 8 * float(sums[WEIGHT]) * (1 + np.log1p(objective.n_classes))
+        self._n_sums = len(orders.column_at) * amounts.shape[1]
+        self._work_a_node = _WORK_A_NODE + _WORK_A_SUM * self._n_sums
+        self._work_a_row = _WORK_A_ROW + len(self._table.bins) * amounts.shape[1] / 3
         self.work = 0.0
 
-    def start(self, least_gain: float, most_splits: int) -> None:
-        """Grow one tree greedily."""
+    def start(self, least_gain: float, is_enough: Callable[[Floats], bool]) -> None:
+        """Grow one tree greedily, until its loss at each size so far `is_enough`."""
         if self._can_split(self.root):
-            self._grow([OpenNode(self.root, self._rows, self._root_table)], least_gain, most_splits)
+            self._grow([OpenNode(self.root, self._rows, self._root_table)], least_gain, is_enough)
 
-    def to_widen(self, tree: Pick) -> list[OpenNode]:
-        """The highest splits of a tree that have had no rivals yet."""
-        found, waiting = [], [(tree, self._rows)]
+    def to_widen(self, tree: Pick, most_work: float) -> Iterator[tuple[Pick, Ints]]:
+        """The highest splits of a tree that have had no rivals yet and can afford them, with their rows."""
+        waiting = [(tree, self._rows)]
         for each, rows in waiting:
-            if not each.node.is_widened and each.node.options and (each.option or each is tree):
-                found.append(OpenNode(each.node, rows, self._table.count(self._amounts, rows)))
+            is_new = not each.node.is_widened and each.node.options and (each.option or each is tree)
+            if is_new and (tree.leaves <= _FEW_LEAVES or self._work_to_widen(each, rows) <= most_work):
+                yield each, rows
             elif each.option:
                 branches = self._table.divide(rows, each.option.column, each.option.goes_second)
                 waiting += zip(each.children, branches, strict=True)
-        return found
 
-    def widen(self, nodes: Sequence[OpenNode], least_gain: float, most_splits: int) -> None:
-        """Give each node rival splits, and finish each of those greedily."""
-        proposals = []
-        for at, cuts, index in self._scored(nodes):
-            at.node.is_widened = True
-            extra = RIVAL_CHARGE * self._objective.luck
-            proposals += [
-                self._proposal(at, cuts, index, cut, extra) for cut in self._rivals(cuts, index)[1:]
-            ]
-        self._grow(self._split(proposals), least_gain, most_splits * len(proposals))
+    def widen(self, tree: Pick, rows: Ints, least_gain: float) -> None:
+        """Give a tree's first split some rivals, and finish each of those greedily."""
+        tree.node.is_widened, extra = True, RIVAL_CHARGE * self._objective.luck
+        ((at, cuts, _),) = self._scored([OpenNode(tree.node, rows, self._table.count(self._amounts, rows))])
+        proposals = [self._proposal(at, cuts, 0, cut, extra) for cut in self._rivals(cuts, 0)[1:]]
+        most = len(proposals) * SPARE_SPLITS * max(tree.leaves - 1, 2)
+        self._grow(self._split(proposals), least_gain, lambda losses: len(losses) > most)
 
-    def _grow(self, level: list[OpenNode], least_gain: float, most_splits: int) -> None:
-        largest_gains: list[float] = []
-        while level:
-            proposals = []
-            for at, cuts, index in self._scored(level):
+    def _work_to_widen(self, tree: Pick, rows: Ints) -> float:
+        by_row = len(rows) * np.log2(2 * tree.leaves) * self._work_a_row
+        return float(
+            (RIVAL_COLUMNS + RIVAL_CUTS) * (2 * SPARE_SPLITS * tree.leaves * self._work_a_node + by_row)
+        )
+
+    def _grow(self, opened: list[OpenNode], least_gain: float, is_enough: Callable[[Floats], bool]) -> None:
+        """The splits that gain most are made first, in batches that get larger as the tree does."""
+        waiting: list[_Proposal] = []
+        losses, least_batch = [self.root.loss], max(len(opened), _LEAST_BATCH)
+        while True:
+            for at, cuts, index in self._scored(opened):
                 cut = int(cuts.gain[index].argmax())
                 gain = float(cuts.gain[index, cut])
                 # The root is split whatever it gains, since an interaction shows only a level down.
                 gain = np.inf if gain > -np.inf and (at.node.must_ask or at.node is self.root) else gain
                 if gain > least_gain:
-                    proposals.append(self._proposal(at, cuts, index, cut)._replace(gain=gain))
-                    if len(largest_gains) < most_splits:
-                        heappush(largest_gains, gain)
-                    else:
-                        least_gain = max(least_gain, min(heappushpop(largest_gains, gain), 1e300))
-            level = self._split([proposal for proposal in proposals if proposal.gain >= least_gain])
+                    waiting.append(self._proposal(at, cuts, index, cut, gain=gain))
+            waiting.sort(key=lambda proposal: -proposal.gain)
+            if not waiting or (waiting[0].gain < np.inf and is_enough(np.array(losses))):
+                return
+            size = max(least_batch, len(losses) // 6)
+            batch, waiting = waiting[:size], waiting[size:]
+            opened = self._split(batch)
+            for node in (proposal.at.node for proposal in batch):
+                first, second = node.options[-1].children
+                losses.append(losses[-1] + first.loss + second.loss + node.options[-1].charge - node.loss)
 
     def _scored(self, nodes: Sequence[OpenNode]) -> Iterator[tuple[OpenNode, ScoredCuts, int]]:
-        n_sums = len(self._orders.column_at) * self._amounts.shape[1]
-        self.work += len(nodes) * (_WORK_A_NODE + _WORK_A_SUM * n_sums)
-        step = max(_SUMS_AT_ONCE // n_sums, 1)
+        self.work += len(nodes) * self._work_a_node
+        step = max(_SUMS_AT_ONCE // self._n_sums, 1)
         for start in range(0, len(nodes), step):
             batch = nodes[start : start + step]
             cuts = self._orders.cuts([at.table for at in batch], self._objective)
@@ -142,10 +155,10 @@ class Explorer:
         return rivals
 
     def _proposal(
-        self, at: OpenNode, cuts: ScoredCuts, index: int, cut: int, extra: float = 0.0
+        self, at: OpenNode, cuts: ScoredCuts, index: int, cut: int, extra: float = 0.0, gain: float = 0.0
     ) -> _Proposal:
         charge = extra + float(cuts.charge[index, self._orders.order_at[cut]])
-        return _Proposal(at, *cuts.split(index, cut), cuts.first[:, index, cut].copy(), charge, 0.0)
+        return _Proposal(at, *cuts.split(index, cut), cuts.first[:, index, cut].copy(), charge, gain)
 
     def _split(self, proposals: Sequence[_Proposal]) -> list[OpenNode]:
         """Add the proposals as options, and return the new nodes that could be split in turn."""
@@ -162,7 +175,7 @@ class Explorer:
             if any(can_split := list(map(self._can_split, children))):
                 rows = self._table.divide(at.rows, column, goes_second)
                 tables = self._table.count_both(self._amounts, at.table, *rows)
-                self.work += 12 * len(at.rows) + min(map(len, rows)) * len(self._table.bins) * len(pair[0])
+                self.work += len(at.rows) * self._work_a_row
                 opened += [
                     OpenNode(children[side], rows[side], tables[side]) for side in (0, 1) if can_split[side]
                 ]

@@ -16,8 +16,8 @@ from treewise.table.encode import infinite_value
 MOST_ROWS = 120_000
 MOST_COLUMNS = 100
 _ROWS_TO_RANK_COLUMNS = 3_000
-# More rows can tell finer bins apart.
-_FEW_BINS, _MANY_BINS, _ROWS_A_BIN = 48, 128, 200
+# More rows can tell finer bins apart, and fewer columns leave time for them.
+_FEW_BINS, _MANY_BINS, _ROWS_A_BIN, _BINS_IN_ALL = 40, 128, 100, 1000
 _FOLDS = 3
 
 
@@ -86,7 +86,7 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
     asked = {feature: (schema.names[feature], data.rows, rows) for feature in features}
     fetched = data.source.each_column(_values_of, asked)
     values = [fetched[feature] for feature in features]
-    n_bins = int(np.clip(len(rows) // _ROWS_A_BIN, _FEW_BINS, _MANY_BINS))
+    n_bins = int(np.clip(min(len(rows) // _ROWS_A_BIN, _BINS_IN_ALL // len(features)), _FEW_BINS, _MANY_BINS))
     bins = [
         Bins.of_categories(column)
         if schema.columns[feature].is_category and not schema.columns[feature].ordered

@@ -1,7 +1,8 @@
 """The search itself: from binned rows to the best tree of each size, and the size to keep.
 
-The *noise* of a table is the share of its target's variance that the best model at hand leaves on held-out
-rows. The noisier it is, the more the teacher is trusted over the labels, and the larger a leaf must be.
+The *noise* of a table is the share of its target's variance that a tree leaves on held-out rows. Where
+the teacher leaves much, its figure is close enough. The noisier a table is, the more the teacher is trusted
+over the labels, and the larger a leaf must be.
 """
 
 from dataclasses import dataclass, replace
@@ -34,8 +35,9 @@ LOW_NOISE = 0.3
 FINISHING_GAIN = 0.25
 MOST_LEAVES = 4096
 # Rivals are tried until this much work is done: a fixed amount, and more for each cell of the table.
-WORK, WORK_A_CELL, MOST_WORK = 1.2e8, 3000, 1e9
-_WIDENED_AT_ONCE = 4
+WORK, WORK_A_CELL, MOST_WORK = 4e7, 1000, 1.5e8
+# This many splits of a first tree have their thresholds made exact.
+_SHARPENED = 24
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,6 @@ class _Search:
         self._objective = Objective(n_classes, request.costs, least_rows, luck)
         totals = sample.amounts.sum(axis=0)[:, None]
         self._root_loss = float(self._objective.impurity(totals)[0]) if n_classes else n_rows / 2
-        self._most_leaves = min(2 * (request.most_leaves or MOST_LEAVES), MOST_LEAVES, n_rows)
-        # Before the noise is known, a split on the labels must gain this. Numbers may have very little.
-        self._least_gain = luck * (1.5 if n_classes else 0.15)
 
     def run(self, progress: Progress) -> Found:
         self._sharpen_bins()
@@ -89,101 +88,119 @@ class _Search:
         is_small = len(sample) * (1 + sample.targets.shape[1]) <= 2 * MOST_ROWS_TO_TEACH
         lesson = teach(sample, request.teacher_folds or self._folds) if is_small else None
         progress(0.4)
-        tries_answers = lesson and lesson.noise >= LOW_NOISE and not request.teacher_folds
-        trials = None if tries_answers else self._trials_on_labels()
-        noise = min(lesson.noise if lesson else 1.0, trials.noise if trials else 1.0)
-        self._allow_for(noise)
-        share = min(TEACHER_SHARE * noise, 1) ** 0.5 if lesson else 0.0
-        leaf = leaf_price(self._objective, noise, share, is_budget=request.most_leaves is not None)
+        if lesson and lesson.noise >= LOW_NOISE and not request.teacher_folds:
+            trials, noise = None, lesson.noise
+        else:
+            trials = self._trials_on_labels(min(2 * lesson.noise, LOW_NOISE) if lesson else LOW_NOISE)
+            noise = trials.noise
+        self._objective = self._at(noise, self._objective)
+        share = min(TEACHER_SHARE * min(noise, lesson.noise), 1) ** 0.5 if lesson else 0.0
+        prices = self._prices(self._objective, noise, share)
         orders = Orders(lesson.table) if lesson else sample.orders
         amounts = lesson.amounts(sample, share) if lesson else sample.amounts
         if trials is None:
             assert lesson
-            trials = self._trials_on_answers(orders, lesson, share, leaf)
+            trials = self._trials_on_answers(orders, lesson, share, prices)
         progress(0.5)
-        allowed = request.most_leaves or MOST_LEAVES
         if not (lesson and request.rows_are_independent):
-            allowed = min(allowed, max(trials.most_leaves, 2 ** len(request.limits.first_columns)))
-        prices = Prices(
-            self._root_loss, bool(sample.n_classes), noise, leaf, allowed, request.most_leaves is not None
-        )
-        explorer = self._greedy(orders, amounts, np.arange(len(amounts)), FINISHING_GAIN * leaf)
+            supported = max(trials.most_leaves, 2 ** len(request.limits.first_columns))
+            prices = replace(prices, most_leaves=min(prices.most_leaves, supported))
+        explorer = self._greedy(orders, amounts, np.arange(len(amounts)), self._objective, prices)
         losses = self._improve(explorer, prices, progress)
         n_extra = len(amounts) - len(sample)
         return Found(sample, explorer.root, losses, prices, self._objective, trials, share, n_extra)
 
+    def _prices(self, objective: Objective, noise: float, teacher_share: float) -> Prices:
+        most, is_budget = self._request.most_leaves, self._request.most_leaves is not None
+        leaf = leaf_price(objective, noise, teacher_share, is_budget)
+        return Prices(
+            self._root_loss,
+            bool(objective.n_classes),
+            noise,
+            leaf,
+            min(most or MOST_LEAVES, MOST_LEAVES),
+            is_budget,
+        )
+
     def _greedy(
-        self,
-        orders: Orders,
-        amounts: Floats,
-        rows: Ints,
-        least_gain: float,
-        objective: Objective | None = None,
+        self, orders: Orders, amounts: Floats, rows: Ints, objective: Objective, prices: Prices
     ) -> Explorer:
-        explorer = Explorer(orders, amounts, rows, objective or self._objective, self._request.limits)
-        # A split that removes less than this could not pay for itself in a tree of a size worth reading.
-        negligible = 5e-5 * self._root_loss * len(rows) / len(amounts)
-        explorer.start(max(least_gain, negligible), self._most_leaves)
+        explorer = Explorer(orders, amounts, rows, objective, self._request.limits)
+        explorer.start(FINISHING_GAIN * prices.leaf, prices.is_past_best)
         return explorer
 
     def _sharpen_bins(self) -> None:
         sample, objective = self._sample, self._objective
         if not all(bins.is_exact for bins in sample.table.bins):
-            first = Explorer(
-                sample.orders, sample.amounts, np.arange(len(sample)), objective, self._request.limits
+            rows = np.arange(len(sample))
+            first = Explorer(sample.orders, sample.amounts, rows, objective, self._request.limits)
+            first.start(
+                3 * objective.luck * (1 if sample.n_classes else 0.1), lambda losses: len(losses) > _SHARPENED
             )
-            first.start(max(2 * self._least_gain, 1e-3 * self._root_loss), 64)
             self._sample = with_exact_edges(sample, first.root, objective)
 
-    def _trials_on_labels(self) -> Trials:
+    def _trials_on_labels(self, likely_noise: float) -> Trials:
         """These also settle whether leaves of a few rows are allowed."""
+        sample = self._sample
+        # So many rows score a tree steadily in one fold, and seldom need small leaves.
+        is_large = len(sample) > 2 * MOST_ROWS_TO_TEACH
+        folds = self._folds[-1:] if is_large else self._folds
 
-        def tried(objective: Objective, least_gain: float) -> Trials:
-            sample, folds = self._sample, self._folds
+        def tried(objective: Objective) -> Trials:
+            prices = self._prices(self._at(likely_noise, objective), likely_noise, 0.5)
             trees = [
-                self._greedy(sample.orders, sample.amounts, rows, least_gain, objective) for rows, _ in folds
+                self._greedy(sample.orders, sample.amounts, rows, objective, prices) for rows, _ in folds
             ]
             return Trials.of([tree.root for tree in trees], folds, sample, objective)
 
-        trials = tried(self._objective, self._least_gain)
-        if trials.noise < LOW_NOISE and self._request.least_rows is None:
+        trials = tried(self._objective)
+        if (
+            trials.noise < LOW_NOISE
+            and trials.has_enough_errors
+            and self._request.least_rows is None
+            and not is_large
+        ):
             any_size = replace(self._objective, least_rows=1)
-            if (finer := tried(any_size, self._least_gain / 3)).clearly_beats(trials):
+            if (finer := tried(any_size)).clearly_beats(trials):
                 self._objective, trials = any_size, finer
         return trials
 
-    def _trials_on_answers(self, orders: Orders, lesson: Lesson, share: float, least_gain: float) -> Trials:
+    def _trials_on_answers(self, orders: Orders, lesson: Lesson, share: float, prices: Prices) -> Trials:
         trees = [
-            self._greedy(orders, lesson.amounts(self._sample, share, fold), rows, least_gain).root
+            self._greedy(
+                orders, lesson.amounts(self._sample, share, fold), rows, self._objective, prices
+            ).root
             for fold, (rows, _) in enumerate(lesson.by_fold)
         ]
         return Trials.of(trees, self._folds, self._sample, self._objective)
 
-    def _allow_for(self, noise: float) -> None:
-        least_rows, luck = self._objective.least_rows, self._objective.luck
-        if not self._sample.n_classes:
+    def _at(self, noise: float, objective: Objective) -> Objective:
+        """With the luck and the least leaf that go with this much noise."""
+        least_rows, luck = objective.least_rows, objective.luck
+        if not objective.n_classes:
             luck *= max(noise, 1e-6)
         elif self._request.least_rows is None and least_rows == 1:
             luck *= min(3 * noise + 0.02, 1)
         if self._request.least_rows is None and least_rows > 1:
             least_rows = max(least_rows, int(LEAST_ROWS_BY_ROOT * np.sqrt(len(self._sample)) * noise**1.5))
-        self._objective = replace(self._objective, least_rows=least_rows, luck=luck)
+        return replace(objective, least_rows=least_rows, luck=luck)
 
     def _improve(self, explorer: Explorer, prices: Prices, progress: Progress) -> Floats:
         """Try rivals to the best tree's splits, from the top down, until none or no work is left."""
         work = min(WORK + WORK_A_CELL * self._sample.table.codes.size, MOST_WORK)
-        losses, explorer.work = solve(explorer.root, self._most_leaves), 0.0
-        most_leaves = min(self._most_leaves, 2 * prices.choose(losses) + 8)
+        losses, explorer.work = solve(explorer.root, MOST_LEAVES), 0.0
+        most_leaves = 2 * prices.choose(losses) + 8
         while explorer.work < work:
             leaves = prices.choose(losses)
             # Without a limit, aim a little high: a split that does not pay yet may once it has had rivals.
             leaves = min(leaves + (0 if prices.is_budget else 1 + leaves // 4), len(losses))
-            if not (nodes := explorer.to_widen(pick(explorer.root, leaves))):
+            least_gain, spent = FINISHING_GAIN * prices.of_another_leaf(losses, leaves), explorer.work
+            for tree, rows in explorer.to_widen(pick(explorer.root, leaves), work / 2):
+                explorer.widen(tree, rows, least_gain)
+                if explorer.work >= work:
+                    break
+            if explorer.work == spent:
                 break
-            least_gain = FINISHING_GAIN * prices.of_another_leaf(losses, leaves)
-            for start in range(0, len(nodes), _WIDENED_AT_ONCE):
-                if explorer.work < work:
-                    explorer.widen(nodes[start : start + _WIDENED_AT_ONCE], least_gain, 2 * leaves + 4)
             losses = solve(explorer.root, most_leaves)
             progress(0.5 + 0.5 * min(explorer.work / work, 1))
         return losses

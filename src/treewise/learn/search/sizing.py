@@ -12,7 +12,10 @@ from treewise.learn.search.objective import Objective
 DOUBLING_SHARE = 0.02
 DOUBLING_SHARE_OF_CLASSES = 0.026
 # With less noise than this, size is cheaper, so that a pattern with none is fitted whole.
-NOISE_OF_NUMBERS, NOISE_OF_CLASSES = 0.25, 0.03
+NOISE_OF_NUMBERS, NOISE_OF_CLASSES = 0.5, 0.03
+# Beyond this, a tree is too large to read whole, and each doubling costs more than the last.
+READABLE_LEAVES = 150
+_LEAST_GROWN = 16
 # A leaf's price, in units of luck. The teacher's answers are smooth, so a leaf gains little from them by
 # luck. From labels it gains more, and the more so the noisier they are.
 TAUGHT_CLASSES, TAUGHT_NUMBERS = 0.7, 0.4
@@ -50,8 +53,8 @@ class Prices:
         return DOUBLING_SHARE_OF_CLASSES * float(np.sqrt(removable * self.root_loss))
 
     def of_sizes(self, losses: Floats) -> Floats:
-        leaves = np.arange(1, len(losses) + 1)
-        prices: Floats = self.leaf * (leaves - 1) + self.doubling(losses) * np.log2(leaves)
+        leaves = np.arange(1.0, len(losses) + 1)
+        prices: Floats = self.leaf * (leaves - 1) + self.doubling(losses) * _doublings(leaves)
         return prices
 
     def choose(self, losses: Floats) -> int:
@@ -62,4 +65,18 @@ class Prices:
         """About what a split must gain to have a place in the best tree of this size."""
         if self.is_budget and 2 < leaves <= len(losses):
             return max(self.leaf, float(losses[leaves - 3] - losses[leaves - 1]) / 2)
-        return self.leaf + self.doubling(losses) * float(np.log2(1 + 1 / leaves))
+        return self.leaf + self.doubling(losses) * float(
+            np.diff(_doublings(np.array([leaves, leaves + 1.0])))[0]
+        )
+
+    def is_past_best(self, losses: Floats) -> bool:
+        """Whether a growing tree, with these losses so far, is well beyond the size that would be kept."""
+        leaves = self.choose(losses)
+        return len(losses) > max(leaves + min(leaves, 24 + leaves // 4) + 2, _LEAST_GROWN)
+
+
+def _doublings(leaves: Floats) -> Floats:
+    """log2 of the leaves. At four times `READABLE_LEAVES` a doubling counts twice, and so on."""
+    beyond = np.sqrt(np.maximum(leaves / READABLE_LEAVES, 1)) - 1
+    doublings: Floats = np.log2(np.minimum(leaves, READABLE_LEAVES)) + 2 / np.log(2) * beyond
+    return doublings

@@ -48,10 +48,14 @@ class Trials:
         errors = self.mean(self.squared_error)
         return float(errors.min() / max(errors[0], 1e-12))
 
+    @property
+    def has_enough_errors(self) -> bool:
+        return bool(self.mean(self.error).min() * self.weight.sum() >= _ENOUGH_ERRORS)
+
     def clearly_beats(self, other: "Trials") -> bool:
         """Whether these remove a good part of the other's held-out error, and more than luck would."""
         error, before = (float(each.mean(each.error).min() * each.weight.sum()) for each in (self, other))
-        return before >= _ENOUGH_ERRORS and error < 0.85 * before and before - error > 2.5 * before**0.5
+        return error < 0.85 * before and before - error > 2.5 * before**0.5
 
     @property
     def most_leaves(self) -> int:

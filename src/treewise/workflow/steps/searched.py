@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from treewise.arrays import Ints
-from treewise.learn.draft import Draft
 from treewise.learn.search.cuts import WEIGHT
-from treewise.learn.search.drafting import draft_of, split_node
+from treewise.learn.search.drafting import draft_of
 from treewise.learn.search.graph import Option, Pick, pick
 from treewise.learn.search.learner import Searched
 from treewise.tree import wording
@@ -83,9 +82,8 @@ class SearchCollector:
         return [str(wording.sentence(condition, MOST_LISTED)) for condition in conditions]
 
     def _candidate(self, each: Pick, option: Option, rows: Ints) -> Candidate:
-        sample, draft = self._found.sample, Draft(self._schema)
-        branches = sample.table.divide(rows, option.column, option.goes_second)
-        split_node(draft.root, option, branches, sample, self._schema)
+        sample, leaves = self._found.sample, tuple(Pick(child, 1) for child in option.children)
+        draft, _ = draft_of(Pick(each.node, 2, option, leaves), sample, self._schema, rows)
         stump = self._job.refit(draft, self._job.data.take(np.unique(sample.rows[rows])))
         column = self._schema.columns[draft.root.feature]
         conditions = plain_conditions(stump, 0, bool(np.isnan(sample.values[option.column][rows]).any()))
