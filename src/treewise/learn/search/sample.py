@@ -17,7 +17,7 @@ MOST_ROWS = 120_000
 MOST_COLUMNS = 100
 _ROWS_TO_RANK_COLUMNS = 3_000
 # More rows can tell finer bins apart, and fewer columns leave time for them.
-_FEW_BINS, _MANY_BINS, _ROWS_A_BIN, _BINS_IN_ALL = 40, 128, 100, 1000
+_FEW_BINS, _USUAL_BINS, _MANY_BINS, _BINS_IN_ALL = 32, 64, 160, 900
 _FOLDS = 3
 
 
@@ -86,7 +86,8 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
     asked = {feature: (schema.names[feature], data.rows, rows) for feature in features}
     fetched = data.source.each_column(_values_of, asked)
     values = [fetched[feature] for feature in features]
-    n_bins = int(np.clip(min(len(rows) // _ROWS_A_BIN, _BINS_IN_ALL // len(features)), _FEW_BINS, _MANY_BINS))
+    n_binned = max(sum(len(np.unique(column[:500])) > _FEW_BINS for column in values), 1)
+    n_bins = min(max(len(rows) // 100, _USUAL_BINS), max(_BINS_IN_ALL // n_binned, _FEW_BINS), _MANY_BINS)
     bins = [
         Bins.of_categories(column)
         if schema.columns[feature].is_category and not schema.columns[feature].ordered

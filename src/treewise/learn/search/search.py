@@ -35,7 +35,7 @@ LOW_NOISE = 0.3
 FINISHING_GAIN = 0.25
 MOST_LEAVES = 4096
 # Rivals are tried until this much work is done: a fixed amount, and more for each cell of the table.
-WORK, WORK_A_CELL, MOST_WORK = 4e7, 1000, 1.5e8
+WORK, WORK_A_CELL, MOST_WORK = 3e7, 2000, 6e8
 # This many splits of a first tree have their thresholds made exact.
 _SHARPENED = 24
 
@@ -80,6 +80,8 @@ class _Search:
         self._objective = Objective(n_classes, request.costs, least_rows, luck)
         totals = sample.amounts.sum(axis=0)[:, None]
         self._root_loss = float(self._objective.impurity(totals)[0]) if n_classes else n_rows / 2
+        # So many rows score a tree steadily in one fold, seldom need small leaves, and make rivals slow.
+        self._is_large = n_rows > 2 * MOST_ROWS_TO_TEACH
 
     def run(self, progress: Progress) -> Found:
         self._sharpen_bins()
@@ -142,9 +144,7 @@ class _Search:
     def _trials_on_labels(self, likely_noise: float) -> Trials:
         """These also settle whether leaves of a few rows are allowed."""
         sample = self._sample
-        # So many rows score a tree steadily in one fold, and seldom need small leaves.
-        is_large = len(sample) > 2 * MOST_ROWS_TO_TEACH
-        folds = self._folds[-1:] if is_large else self._folds
+        folds = self._folds[-1:] if self._is_large else self._folds
 
         def tried(objective: Objective) -> Trials:
             prices = self._prices(self._at(likely_noise, objective), likely_noise, 0.5)
@@ -158,7 +158,7 @@ class _Search:
             trials.noise < LOW_NOISE
             and trials.has_enough_errors
             and self._request.least_rows is None
-            and not is_large
+            and not self._is_large
         ):
             any_size = replace(self._objective, least_rows=1)
             if (finer := tried(any_size)).clearly_beats(trials):
@@ -188,6 +188,7 @@ class _Search:
     def _improve(self, explorer: Explorer, prices: Prices, progress: Progress) -> Floats:
         """Try rivals to the best tree's splits, from the top down, until none or no work is left."""
         work = min(WORK + WORK_A_CELL * self._sample.table.codes.size, MOST_WORK)
+        work /= 5 if self._is_large else 1
         losses, explorer.work = solve(explorer.root, MOST_LEAVES), 0.0
         most_leaves = 2 * prices.choose(losses) + 8
         while explorer.work < work:
