@@ -272,3 +272,23 @@ def test_train_says_what_other_sizes_would_score(cv):
     leaves, (smaller, larger) = result.model.get_n_leaves(), result.to_dict()["other_sizes"]
     assert smaller["leaves"] == -(-leaves // 2) and leaves < larger["leaves"] <= 2 * leaves
     assert f"{smaller['score']:.1%} with {smaller['leaves']} leaves" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize("n_rows", [200, 30_000])
+def test_a_limit_given_as_a_share_is_a_share_of_each_fold(n_rows):
+    X = np.arange(n_rows)[:, None]
+    for limit in ({"min_samples_leaf": 0.45}, {"min_samples_split": 0.9}):
+        assert tw.TreeClassifier(**limit).fit(X, X[:, 0] < n_rows / 2).get_n_leaves() == 2
+
+
+def test_of_columns_that_split_alike_the_first_is_used():
+    x = np.random.default_rng(0).random(500)
+    X = np.column_stack([x, np.exp(x), 10 * x])
+    assert tw.TreeClassifier().fit(X, x > 0.4).tree_.used_features == (0,)
+    assert tw.TreeClassifier(first_splits=["x2"]).fit(X, x > 0.4).tree_.used_features == (2,)
+
+
+def test_the_worksheet_has_rivals_on_calendar_parts_that_the_tree_does_not_use():
+    days = np.datetime64("2024-01-01") + np.arange(400)
+    sheet = tw.steps(pl.DataFrame({"day": days}), np.arange(400) > 250)
+    assert sheet.best.column == "day" and len({one.column for one in sheet.nodes[0].candidates}) > 1

@@ -95,6 +95,9 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
         for feature, column in zip(features, values, strict=True)
     ]
     codes = np.array([each.codes(column) for each, column in zip(bins, values, strict=True)])
+    kept = _first_of_each(features, bins, codes, job.first)
+    features, values, bins = [features[at] for at in kept], [values[at] for at in kept], [bins[at] for at in kept]
+    codes = codes[kept]
     if are_counts := _are_counts(weights, bins):
         repeats = np.maximum(np.rint(weights * min(1, most_rows / weights.sum())), 1).astype(int)
         copies = np.repeat(np.arange(len(rows)), repeats)
@@ -110,6 +113,14 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
         targets = centred[:, None] / max(np.sqrt(np.average(centred**2, weights=weights)), 1e-100)
     table = BinnedTable(bins, codes)
     return SearchRows(rows, features, values, table, n_classes, targets, weights, are_counts)
+
+
+def _first_of_each(features: list[int], bins: list[Bins], codes: Array, forced: tuple[int, ...]) -> list[int]:
+    """Columns that are binned alike tie at every split, and a tie goes to the first."""
+    first: dict[object, int] = {}
+    for at, (feature, each) in enumerate(zip(features, bins, strict=True)):
+        first.setdefault(feature if feature in forced else (each.is_ordered, each.gap, codes[at].tobytes()), at)
+    return list(first.values())
 
 
 def _values_of(column: Array, name: str, job_rows: Ints | None, drawn: Ints) -> Floats:
@@ -149,5 +160,5 @@ def _strongest(sample: SearchRows, forced: tuple[int, ...]) -> list[int]:
         gain[part] = -np.inf
         cuts = orders.cuts([orders.table.count(sample.amounts, rows)], objective)
         np.maximum.at(gain[part], orders.column_at, cuts.gain[0])
-    gain[list(forced)] = np.inf
-    return sorted(np.argsort(-gain, kind="stable")[:MOST_COLUMNS].tolist())
+    gain[np.isin(sample.features, forced)] = np.inf
+    return sorted(sample.features[at] for at in np.argsort(-gain, kind="stable")[:MOST_COLUMNS])

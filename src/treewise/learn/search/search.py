@@ -127,7 +127,13 @@ class _Search:
     def _greedy(
         self, orders: Orders, amounts: Floats, rows: Ints, objective: Objective, prices: Prices
     ) -> Explorer:
-        explorer = Explorer(orders, amounts, rows, objective, self._request.limits)
+        limits = self._request.limits
+        if self._request.least_rows or limits.least_to_split > 2:
+            # The user's limits are for the whole table, so a fold has its share of them.
+            share = np.count_nonzero(rows < len(self._sample)) / len(self._sample)
+            limits = replace(limits, least_to_split=limits.least_to_split * share)
+            objective = replace(objective, least_rows=max(objective.least_rows * share, 1))
+        explorer = Explorer(orders, amounts, rows, objective, limits)
         explorer.start(FINISHING_GAIN * prices.leaf, prices.is_past_best)
         return explorer
 

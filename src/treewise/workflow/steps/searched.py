@@ -23,7 +23,7 @@ class SearchCollector:
     def __init__(self, outcome: Searched) -> None:
         assert outcome.found and outcome.job
         self._found, self._job, self._tree = outcome.found, outcome.job, outcome.model.tree
-        self._schema, self._why_one_leaf = self._tree.schema, outcome.model.why_one_leaf
+        self._schema, self._why_one_leaf = self._job.data.source.schema, outcome.model.why_one_leaf
         self._picks = draft_of(pick(self._found.root, self._found.leaves), self._found.sample, self._schema)[
             1
         ]
