@@ -96,7 +96,11 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
     ]
     codes = np.array([each.codes(column) for each, column in zip(bins, values, strict=True)])
     kept = _first_of_each(features, bins, codes, job.first)
-    features, values, bins = [features[at] for at in kept], [values[at] for at in kept], [bins[at] for at in kept]
+    features, values, bins = (
+        [features[at] for at in kept],
+        [values[at] for at in kept],
+        [bins[at] for at in kept],
+    )
     codes = codes[kept]
     if are_counts := _are_counts(weights, bins):
         repeats = np.maximum(np.rint(weights * min(1, most_rows / weights.sum())), 1).astype(int)
@@ -119,7 +123,9 @@ def _first_of_each(features: list[int], bins: list[Bins], codes: Array, forced: 
     """Columns that are binned alike tie at every split, and a tie goes to the first."""
     first: dict[object, int] = {}
     for at, (feature, each) in enumerate(zip(features, bins, strict=True)):
-        first.setdefault(feature if feature in forced else (each.is_ordered, each.gap, codes[at].tobytes()), at)
+        first.setdefault(
+            feature if feature in forced else (each.is_ordered, each.gap, codes[at].tobytes()), at
+        )
     return list(first.values())
 
 

@@ -1,6 +1,7 @@
 """How large a tree should be: the size with the least loss, once its leaves are paid for."""
 
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
 
@@ -46,11 +47,11 @@ class Prices:
         if self.is_budget:
             return 0.0
         if not self.for_classes:
-            return DOUBLING_SHARE * self.root_loss * min(self.noise / NOISE_OF_NUMBERS, 1) ** 0.5
+            return DOUBLING_SHARE * self.root_loss * sqrt(min(self.noise / NOISE_OF_NUMBERS, 1))
         priced = losses + self.leaf * np.arange(len(losses))
         removable = min(priced[0] - priced.min(), self.root_loss)
         removable *= min(self.noise / NOISE_OF_CLASSES, 1)
-        return DOUBLING_SHARE_OF_CLASSES * float(np.sqrt(removable * self.root_loss))
+        return DOUBLING_SHARE_OF_CLASSES * sqrt(removable * self.root_loss)
 
     def of_sizes(self, losses: Floats) -> Floats:
         leaves = np.arange(1.0, len(losses) + 1)
