@@ -15,6 +15,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+import accuracy
 import learners
 import numpy as np
 import pandas as pd
@@ -67,12 +68,29 @@ def algorithms(options):
         ("`cart`, entropy", clean, None, "cart", "entropy", "entropy"),
         ("`c45`, against entropy", clean, None, "c45", None, "entropy"),
         ("`c45`, 20% gaps, against entropy", gappy, None, "c45", None, "entropy"),
-        ("`auto`, pruning included, against Gini", clean, None, "auto", None, "gini"),
     ):
         own = seconds(partial(ours, table, depth, algorithm, criterion=own_criterion), least=3)
         row(
             name, own, times(seconds(partial(learners.scikit_learn, table, depth, criterion=criterion)) / own)
         )
+
+
+def default(options):
+    heading("The default's whole fit", "Treewise, s", "Leaves", "scikit-learn", "Which")
+    tables = {f"{rows:,} x 20 numbers": shapes.numbers(rows) for rows in (1_000, 3_000, 10_000, 100_000)}
+    if options.data:
+        tables |= {name: shapes.from_suite(options.data, name) for name in ("credit-g", "splice", "abalone")}
+    for name, table in tables.items():
+        model, is_large = (
+            (tw.TreeRegressor if table.regression else tw.TreeClassifier)(),
+            len(table.y) > 50_000,
+        )
+        other = accuracy.scikit_learn(None, table.regression)
+        other = other.estimator.set_params(min_samples_leaf=1) if is_large else other
+        coded = pd.get_dummies(pd.DataFrame(table.X)).to_numpy(np.float32)
+        own = seconds(partial(model.fit, table.X, table.y), least=3)
+        ratio = times(seconds(partial(other.fit, coded, table.y)) / own)
+        row(name, own, model.get_n_leaves(), ratio, "one unpruned tree" if is_large else "size tuned")
 
 
 def predict(options):
@@ -140,6 +158,15 @@ def commands(options):
         own, other = (command_seconds(command, 8, cwd=folder) for command in both)
         compare("`train` on penguins", own, "the usual script", other)
 
+        for rows in (1_000, 7_000):
+            table, path = shapes.numbers(rows), Path(folder, "small.csv")
+            shapes.named(table.X).assign(y=table.y).to_csv(path, index=False)
+            both = [TREEWISE, "train", path, "--target", "y"], [*usual, path, "y"]
+            own, other = map(first_run, both)
+            compare(f"`train` on {rows:,} x 20, empty caches", own, "pandas and scikit-learn", other)
+            own, other = (command_seconds(command, 3, cwd=folder) for command in both)
+            compare(f"`train` on {rows:,} x 20", own, "pandas and scikit-learn", other)
+
         table, path = shapes.numbers(1_000_000), Path(folder, "large.csv")
         floats = pl.from_pandas(shapes.named(table.X).assign(y=table.y))
         words = {name: np.where(floats[name] > 0, "high", "low") for name in floats.columns[:5]}
@@ -192,7 +219,8 @@ def _jobs(table, folder):
 
 def main():
     sections = {
-        section.__name__: section for section in (fit, algorithms, predict, resources, commands, scaling)
+        section.__name__: section
+        for section in (fit, algorithms, default, predict, resources, commands, scaling)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds suite/, for adult and letter")

@@ -292,3 +292,17 @@ def test_the_worksheet_has_rivals_on_calendar_parts_that_the_tree_does_not_use()
     days = np.datetime64("2024-01-01") + np.arange(400)
     sheet = tw.steps(pl.DataFrame({"day": days}), np.arange(400) > 250)
     assert sheet.best.column == "day" and len({one.column for one in sheet.nodes[0].candidates}) > 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("n_columns", "n_parts", "is_binary"), [(12, 2, False), (20, 2, True), (5, 3, True)])
+def test_columns_that_matter_only_together_are_found(seed, n_columns, n_parts, is_binary):
+    X = np.random.default_rng(seed).random((3000, n_columns))
+    X, y = X.round() if is_binary else X, (X[:, -n_parts:] > 0.5).sum(axis=1) % 2
+    assert tw.TreeClassifier().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.95
+
+
+def test_a_class_weight_does_not_make_a_few_rows_many():
+    random = np.random.default_rng(0)
+    X, y = random.integers(0, 4, (400, 4)), random.random(400) < 0.05
+    assert tw.TreeClassifier(class_weight={True: 20}).fit(X, y).get_n_leaves() <= 3

@@ -25,6 +25,7 @@ _SUMS_AT_ONCE = 50_000
 # `work` is in about nanoseconds, but is counted and never timed, so the tree does not depend on the machine.
 _WORK_A_NODE, _WORK_A_SUM, _WORK_A_ROW = 40_000, 10, 6
 _LEAST_BATCH = 3
+_LARGE_SHARE = 0.1
 # In a tree this small, any split can afford rivals.
 _FEW_LEAVES = 20
 
@@ -34,6 +35,7 @@ class SearchLimits:
     depth: int
     least_to_split: float  # real rows
     first_columns: tuple[int, ...] = ()
+    opening: tuple[int, int] | None = None  # a column and a bin to try cutting after, before any other cut
 
 
 class OpenNode(NamedTuple):
@@ -69,10 +71,14 @@ class Explorer:
         self._work_a_row = _WORK_A_ROW + len(self._table.bins) * amounts.shape[1] / 3
         self.work = 0.0
 
-    def start(self, least_gain: float, is_enough: Callable[[Floats], bool]) -> None:
-        """Grow one tree greedily, until its loss at each size so far `is_enough`."""
+    def start(self, least_gain: float, is_enough: Callable[[Floats], bool], on_labels: bool = False) -> None:
+        """Grow one tree greedily, until its loss at each size so far `is_enough`.
+
+        `on_labels`, a large node is split whatever it gains, since an interaction shows only further down.
+        """
+        large = self.root.sums[WEIGHT] * _LARGE_SHARE if on_labels else np.inf
         if self._can_split(self.root):
-            self._grow([OpenNode(self.root, self._rows, self._root_table)], least_gain, is_enough)
+            self._grow([OpenNode(self.root, self._rows, self._root_table)], least_gain, is_enough, large)
 
     def to_widen(self, tree: Pick, most_work: float) -> Iterator[tuple[Pick, Ints]]:
         """The highest splits of a tree that have had no rivals yet and can afford them, with their rows."""
@@ -89,7 +95,8 @@ class Explorer:
         """Give a tree's first split some rivals, and finish each of those greedily."""
         tree.node.is_widened, extra = True, RIVAL_CHARGE * self._objective.luck
         ((at, cuts, _),) = self._scored([OpenNode(tree.node, rows, self._table.count(self._amounts, rows))])
-        proposals = [self._proposal(at, cuts, 0, cut, extra) for cut in self._rivals(cuts, 0)[1:]]
+        made = self._first_cut(tree.node, cuts.gain[0])
+        proposals = [self._proposal(at, cuts, 0, cut, extra) for cut in self._rivals(cuts, 0) if cut != made]
         most = len(proposals) * SPARE_SPLITS * max(tree.leaves - 1, 2)
         self._grow(self._split(proposals), least_gain, lambda losses: len(losses) > most)
 
@@ -99,17 +106,22 @@ class Explorer:
             (RIVAL_COLUMNS + RIVAL_CUTS) * (2 * SPARE_SPLITS * tree.leaves * self._work_a_node + by_row)
         )
 
-    def _grow(self, opened: list[OpenNode], least_gain: float, is_enough: Callable[[Floats], bool]) -> None:
+    def _grow(
+        self,
+        opened: list[OpenNode],
+        least_gain: float,
+        is_enough: Callable[[Floats], bool],
+        large: float = np.inf,
+    ) -> None:
         """The splits that gain most are made first, in batches that get larger as the tree does."""
         waiting: list[_Proposal] = []
         losses, least_batch = [self.root.loss], max(len(opened), _LEAST_BATCH)
         while True:
             for at, cuts, index in self._scored(opened):
-                cut = int(cuts.gain[index].argmax())
+                cut = self._first_cut(at.node, cuts.gain[index])
                 gain = float(cuts.gain[index, cut])
-                # The root is split whatever it gains, since an interaction shows only a level down.
                 gain = np.inf if gain > -np.inf and (at.node.must_ask or at.node is self.root) else gain
-                if gain > least_gain:
+                if gain > (-np.inf if at.node.sums[WEIGHT] >= large else least_gain):
                     waiting.append(self._proposal(at, cuts, index, cut, gain=gain))
             waiting.sort(key=lambda proposal: -proposal.gain)
             if not waiting or (waiting[0].gain < np.inf and is_enough(np.array(losses))):
@@ -120,6 +132,13 @@ class Explorer:
             for node in (proposal.at.node for proposal in batch):
                 first, second = node.options[-1].children
                 losses.append(losses[-1] + first.loss + second.loss + node.options[-1].charge - node.loss)
+
+    def _first_cut(self, node: SearchNode, gain: Floats) -> int:
+        if node is self.root and self._limits.opening:
+            column, last_bin = self._limits.opening
+            if gain[cut := int(np.argmax(self._orders.column_at == column)) + last_bin] > -np.inf:
+                return cut
+        return int(gain.argmax())
 
     def _scored(self, nodes: Sequence[OpenNode]) -> Iterator[tuple[OpenNode, ScoredCuts, int]]:
         self.work += len(nodes) * self._work_a_node

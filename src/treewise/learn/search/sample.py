@@ -102,8 +102,10 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
         [bins[at] for at in kept],
     )
     codes = codes[kept]
-    if are_counts := _are_counts(weights, bins):
-        repeats = np.maximum(np.rint(weights * min(1, most_rows / weights.sum())), 1).astype(int)
+    # A class weight makes a row matter more, but it is no more evidence.
+    counts = weights if job.class_weights is None else weights / job.class_weights[data.y[rows]]
+    if are_counts := _are_counts(counts, bins):
+        repeats = np.maximum(np.rint(counts * min(1, most_rows / counts.sum())), 1).astype(int)
         copies = np.repeat(np.arange(len(rows)), repeats)
         rows, weights, codes = rows[copies], (weights / repeats)[copies], codes[:, copies]
         values = [column[copies] for column in values]
@@ -153,7 +155,8 @@ def _draw(job: Job, most_rows: int) -> tuple[Ints, Floats]:
 def _are_counts(weights: Floats, bins: list[Bins]) -> bool:
     """Whether each row stands for several: whole weights, in a table that lists most combinations."""
     combinations = float(np.sum(np.log([each.size for each in bins])))
-    return weights.max() > 1 and not (weights % 1).any() and combinations <= np.log(4 * len(weights))
+    are_whole = np.allclose(weights, np.rint(weights), rtol=1e-9, atol=0)
+    return are_whole and weights.max() > 1.5 and combinations <= np.log(4 * len(weights))
 
 
 def _strongest(sample: SearchRows, forced: tuple[int, ...]) -> list[int]:

@@ -15,6 +15,7 @@ from treewise.learn.search.cuts import Orders
 from treewise.learn.search.edges import with_exact_edges
 from treewise.learn.search.explorer import Explorer, SearchLimits
 from treewise.learn.search.graph import SearchNode, pick, solve
+from treewise.learn.search.interactions import opening_cut
 from treewise.learn.search.objective import Objective
 from treewise.learn.search.sample import SearchRows
 from treewise.learn.search.sizing import Prices, leaf_price
@@ -31,6 +32,8 @@ LEAST_ROWS = 6
 LEAST_ROWS_BY_ROOT = 0.4
 # Under this much noise, trees grown on the labels may beat the teacher, and small leaves are tried.
 LOW_NOISE = 0.3
+# The teacher is dropped if a tree on the labels leaves less than this share of its noise.
+MISSED_BY_TEACHER = 0.75
 # A rival is finished with the splits that gain this share of what the best tree's weakest does.
 FINISHING_GAIN = 0.25
 MOST_LEAVES = 4096
@@ -73,6 +76,7 @@ def search(sample: SearchRows, folds: list[Fold], request: SearchRequest, progre
 
 class _Search:
     def __init__(self, sample: SearchRows, folds: list[Fold], request: SearchRequest) -> None:
+        request = replace(request, limits=replace(request.limits, opening=opening_cut(sample)))
         self._sample, self._folds, self._request = sample, folds, request
         n_rows, n_classes = len(sample), sample.n_classes
         luck = sample.design_effect * (min(n_classes - 1, 2) if n_classes else 1)
@@ -87,8 +91,7 @@ class _Search:
         self._sharpen_bins()
         sample, request = self._sample, self._request
         progress(0.1)
-        is_small = len(sample) * (1 + sample.targets.shape[1]) <= 2 * MOST_ROWS_TO_TEACH
-        lesson = teach(sample, request.teacher_folds or self._folds) if is_small else None
+        lesson = self._lesson()
         progress(0.4)
         if lesson and lesson.noise >= LOW_NOISE and not request.teacher_folds:
             trials, noise = None, lesson.noise
@@ -134,7 +137,9 @@ class _Search:
             limits = replace(limits, least_to_split=limits.least_to_split * share)
             objective = replace(objective, least_rows=max(objective.least_rows * share, 1))
         explorer = Explorer(orders, amounts, rows, objective, limits)
-        explorer.start(FINISHING_GAIN * prices.leaf, prices.is_past_best)
+        explorer.start(
+            FINISHING_GAIN * prices.leaf, prices.is_past_best, on_labels=amounts is self._sample.amounts
+        )
         return explorer
 
     def _sharpen_bins(self) -> None:
@@ -146,20 +151,33 @@ class _Search:
                 3 * objective.luck * (1 if sample.n_classes else 0.1), lambda losses: len(losses) > _SHARPENED
             )
             self._sample = with_exact_edges(sample, first.root, objective)
+            if self._request.limits.opening:  # its bin may have another number now
+                limits = replace(self._request.limits, opening=opening_cut(self._sample))
+                self._request = replace(self._request, limits=limits)
+
+    def _lesson(self) -> Lesson | None:
+        sample, folds = self._sample, self._request.teacher_folds or self._folds
+        if len(sample) * (1 + sample.targets.shape[1]) > 2 * MOST_ROWS_TO_TEACH:
+            return None
+        lesson = teach(sample, folds)
+        if lesson.noise < LOW_NOISE:
+            return lesson
+        # The teacher's trees are shallow, and can miss an interaction that one deep tree finds.
+        deep = self._tried_on_labels(self._objective, LOW_NOISE, folds[-1:])
+        by_luck = len(folds[-1][1]) ** -0.5
+        return None if deep.noise + by_luck < MISSED_BY_TEACHER * lesson.noise else lesson
+
+    def _tried_on_labels(self, objective: Objective, likely_noise: float, folds: list[Fold]) -> Trials:
+        sample, prices = self._sample, self._prices(self._at(likely_noise, objective), likely_noise, 0.5)
+        trees = [
+            self._greedy(sample.orders, sample.amounts, rows, objective, prices).root for rows, _ in folds
+        ]
+        return Trials.of(trees, folds, sample, objective)
 
     def _trials_on_labels(self, likely_noise: float) -> Trials:
         """These also settle whether leaves of a few rows are allowed."""
-        sample = self._sample
         folds = self._folds[-1:] if self._is_large else self._folds
-
-        def tried(objective: Objective) -> Trials:
-            prices = self._prices(self._at(likely_noise, objective), likely_noise, 0.5)
-            trees = [
-                self._greedy(sample.orders, sample.amounts, rows, objective, prices) for rows, _ in folds
-            ]
-            return Trials.of([tree.root for tree in trees], folds, sample, objective)
-
-        trials = tried(self._objective)
+        trials = self._tried_on_labels(self._objective, likely_noise, folds)
         if (
             trials.noise < LOW_NOISE
             and trials.has_enough_errors
@@ -167,7 +185,7 @@ class _Search:
             and not self._is_large
         ):
             any_size = replace(self._objective, least_rows=1)
-            if (finer := tried(any_size)).clearly_beats(trials):
+            if (finer := self._tried_on_labels(any_size, likely_noise, folds)).clearly_beats(trials):
                 self._objective, trials = any_size, finer
         return trials
 

@@ -16,7 +16,7 @@ DOUBLING_SHARE_OF_CLASSES = 0.026
 NOISE_OF_NUMBERS, NOISE_OF_CLASSES = 0.5, 0.03
 # Beyond this, a tree is too large to read whole, and each doubling costs more than the last.
 READABLE_LEAVES = 150
-_LEAST_GROWN = 16
+_LEAST_GROWN = 20
 # A leaf's price, in units of luck. The teacher's answers are smooth, so a leaf gains little from them by
 # luck. From labels it gains more, and the more so the noisier they are.
 TAUGHT_CLASSES, TAUGHT_NUMBERS = 0.7, 0.4
