@@ -15,7 +15,7 @@ from treewise.export.sql.syntax import Syntax, chain
 from treewise.learn import training as train
 from treewise.learn.parameters import Settings
 from treewise.present.formats import export
-from treewise.table.schema import Column
+from treewise.table.schema import Column, Schema
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_every_dialect_parses_as_one_query_on_the_right_columns(dialect, blend):
 def test_text_stays_text(dialect):
     for text in AWKWARD:
         if dialect not in {"a\\\nb": "tsql", "${x}": "spark"}.get(text, ""):
-            assert sqlglot.parse_one(Syntax(dialect, {}).literal(text), dialect).name == text
+            assert sqlglot.parse_one(Syntax(dialect, {}, Schema(())).literal(text), dialect).name == text
 
 
 def test_case_is_not_nested():
@@ -56,14 +56,16 @@ def test_case_is_not_nested():
     ("dialect", "exact"), [("mysql", "AS BINARY) = 'a'"), ("tsql", "COLLATE Latin1_General_100_BIN2 = N'a.'")]
 )
 def test_default_collations_are_overridden(dialect, exact):
-    assert Syntax(dialect, {"x": "x"}).among(Column("x", "category", ("a",)), [0]).endswith(exact)
+    assert Syntax(dialect, {"x": "x"}, Schema(())).among(Column("x", "category", ("a",)), [0]).endswith(exact)
 
 
 def test_sqlite_reads_every_number_back_exactly(sqlite):
     rng = np.random.default_rng(0)
     values = rng.normal(size=3000) * 10.0 ** rng.integers(-30, 30, 3000)
     for value in [*values.tolist(), 0.0, 5e-324, 2.0**-30, -np.finfo(float).max.item()]:
-        assert sqlite.execute(f"SELECT {Syntax('sqlite', {}).number(value)}").fetchone() == (value,)
+        assert sqlite.execute(f"SELECT {Syntax('sqlite', {}, Schema(())).number(value)}").fetchone() == (
+            value,
+        )
 
 
 def test_an_absent_column_is_an_error_in_sqlite(sqlite):

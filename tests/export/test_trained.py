@@ -34,6 +34,7 @@ def trained(seed):
         class_weight={"好瓜": 4} if n_classes and (seed % 3 == 0 or missing == "fractional") else None,
         max_depth=2 if algorithm == "optimal" else 4,
         cv=2 if algorithm == "auto" else None,
+        calendar=False if algorithm == "auto" else None,  # test_steered.py runs the calendar parts
     )
     model = train.fit(table, y, settings, task, sample_weight=rng.random(len(y)) if seed % 5 == 0 else None)
     return model.tree, modelfile.loads(modelfile.dumps(model)).tree, probe_rows(model.tree, seed, rows=100)

@@ -13,6 +13,7 @@ from tables import mixed_table
 import treewise as tw
 from treewise.errors import TreewiseError
 from treewise.present.formats import export
+from treewise.table.calendar import part_column
 from treewise.table.encode import Features
 from treewise.table.schema import Column, Schema
 from treewise.tree import modelfile, predict
@@ -56,8 +57,9 @@ def test_a_model_comes_back_the_same(tmp_path, seed):
 def test_values_set_by_hand_and_the_whole_schema_are_kept():
     columns = (
         Column("risk", "category", ("low", "high"), ordered=True, gap_share=0.25),
-        Column("day of week", "category", (1, 2, 3), derived=("day", "weekday")),
         Column("size", bounds=(-1.5, 4.0)),
+        Column("day", "date"),
+        part_column("day", "weekday"),
     )
     tree = random_tree(0, columns=columns)
     tree = replace(tree, target=replace(tree.target, positive=1)).with_values([[0.25, 0.75]] * tree.n_nodes)

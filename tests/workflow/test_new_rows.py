@@ -230,9 +230,10 @@ def test_a_step_on_top_of_a_random_walk_is_found(seed):
     promotion, noise = rng.integers(2, size=1000), rng.normal(size=1000)
     y = rng.normal(size=1000).cumsum() + 5 * promotion
     table = pl.DataFrame({"day": days(range(1000)), "promotion": promotion, "noise": noise, "y": y})
-    tree = tw.train(table, "y", time="day").model.tree_
-    assert tree.schema.names[tree.feature[0]] == "promotion"
-    assert tree.n_leaves == 2 or tree.used_features == (0, 1)
+    model = tw.train(table, "y", time="day").model
+    later = pl.DataFrame({"day": days([1100, 1100]), "promotion": [0, 1], "noise": [0.0, 0.0]})
+    assert 2.5 < np.diff(model.predict(later))[0] < 7.5
+    assert set(model.tree_.used_features) <= {0, 1}
 
 
 @pytest.mark.parametrize("level", [np.arange(900) / 50, SEASONS])

@@ -1,5 +1,6 @@
 """The rows and columns that the search looks at, brought to this process and binned."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from treewise.learn.search.bins import BinnedTable, Bins, exact
 from treewise.learn.search.cuts import Orders
 from treewise.learn.search.objective import Objective
 from treewise.table.encode import infinite_value
+from treewise.table.schema import Schema
 
 MOST_ROWS = 120_000
 MOST_COLUMNS = 100
@@ -85,6 +87,7 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
     rows, weights = _draw(job, most_rows)
     asked = {feature: (schema.names[feature], data.rows, rows) for feature in features}
     fetched = data.source.each_column(_values_of, asked)
+    features = _first_of_each({feature: fetched[feature] for feature in features}, schema, job.first)
     values = [fetched[feature] for feature in features]
     n_binned = max(sum(len(np.unique(column[:500])) > _FEW_BINS for column in values), 1)
     n_bins = min(max(len(rows) // 100, _USUAL_BINS), max(_BINS_IN_ALL // n_binned, _FEW_BINS), _MANY_BINS)
@@ -95,13 +98,6 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
         for feature, column in zip(features, values, strict=True)
     ]
     codes = np.array([each.codes(column) for each, column in zip(bins, values, strict=True)])
-    kept = _first_of_each(features, bins, codes, job.first)
-    features, values, bins = (
-        [features[at] for at in kept],
-        [values[at] for at in kept],
-        [bins[at] for at in kept],
-    )
-    codes = codes[kept]
     # A class weight makes a row matter more, but it is no more evidence.
     counts = weights if job.class_weights is None else weights / job.class_weights[data.y[rows]]
     if are_counts := _are_counts(counts, bins):
@@ -121,13 +117,20 @@ def _gather(job: Job, features: list[int], most_rows: int) -> SearchRows:
     return SearchRows(rows, features, values, table, n_classes, targets, weights, are_counts)
 
 
-def _first_of_each(features: list[int], bins: list[Bins], codes: Array, forced: tuple[int, ...]) -> list[int]:
-    """Columns that are binned alike tie at every split, and a tie goes to the first."""
-    first: dict[object, int] = {}
-    for at, (feature, each) in enumerate(zip(features, bins, strict=True)):
-        first.setdefault(
-            feature if feature in forced else (each.is_ordered, each.gap, codes[at].tobytes()), at
-        )
+def _first_of_each(columns: dict[int, Floats], schema: Schema, forced: tuple[int, ...]) -> list[int]:
+    """Columns that rank the rows alike, or in reverse, tie at every split, and a tie goes to the first."""
+
+    def ranking(feature: int, rows: slice) -> tuple[bool, bool, bytes]:
+        values, column = columns[feature][rows], schema.columns[feature]
+        ranks = (np.unique(sign * values, return_inverse=True)[1].tobytes() for sign in (1, -1))
+        return column.is_category and not column.ordered, bool(np.isnan(values).any()), min(ranks)
+
+    # A few rows tell most columns apart.
+    at_first = {feature: ranking(feature, slice(200)) for feature in columns}
+    alike, first = Counter(at_first.values()), dict[object, int]()
+    for feature, start in at_first.items():
+        is_apart = alike[start] == 1 or feature in forced
+        first.setdefault(feature if is_apart else ranking(feature, slice(None)), feature)
     return list(first.values())
 
 

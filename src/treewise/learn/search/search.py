@@ -97,7 +97,8 @@ class _Search:
             trials, noise = None, lesson.noise
         else:
             trials = self._trials_on_labels(min(2 * lesson.noise, LOW_NOISE) if lesson else LOW_NOISE)
-            noise = trials.noise
+            # Forward folds count a level that moves as noise, though the time explains it.
+            noise = min(trials.noise, lesson.noise) if lesson and request.teacher_folds else trials.noise
         self._objective = self._at(noise, self._objective)
         share = min(TEACHER_SHARE * min(noise, lesson.noise), 1) ** 0.5 if lesson else 0.0
         prices = self._prices(self._objective, noise, share)
