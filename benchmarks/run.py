@@ -158,15 +158,6 @@ def commands(options):
         own, other = (command_seconds(command, 8, cwd=folder) for command in both)
         compare("`train` on penguins", own, "the usual script", other)
 
-        for rows in (1_000, 7_000):
-            table, path = shapes.numbers(rows), Path(folder, "small.csv")
-            shapes.named(table.X).assign(y=table.y).to_csv(path, index=False)
-            both = [TREEWISE, "train", path, "--target", "y"], [*usual, path, "y"]
-            own, other = map(first_run, both)
-            compare(f"`train` on {rows:,} x 20, empty caches", own, "pandas and scikit-learn", other)
-            own, other = (command_seconds(command, 3, cwd=folder) for command in both)
-            compare(f"`train` on {rows:,} x 20", own, "pandas and scikit-learn", other)
-
         table, path = shapes.numbers(1_000_000), Path(folder, "large.csv")
         floats = pl.from_pandas(shapes.named(table.X).assign(y=table.y))
         words = {name: np.where(floats[name] > 0, "high", "low") for name in floats.columns[:5]}

@@ -38,7 +38,7 @@ MISSED_BY_TEACHER = 0.75
 FINISHING_GAIN = 0.25
 MOST_LEAVES = 4096
 # Rivals are tried until this much work is done: a fixed amount, and more for each cell of the table.
-WORK, WORK_A_CELL, MOST_WORK = 3e7, 2000, 6e8
+WORK, WORK_A_CELL, MOST_WORK = 3e7, 1000, 6e8
 # This many splits of a first tree have their thresholds made exact.
 _SHARPENED = 24
 
