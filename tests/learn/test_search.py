@@ -306,3 +306,10 @@ def test_a_class_weight_does_not_make_a_few_rows_many():
     random = np.random.default_rng(0)
     X, y = random.integers(0, 4, (400, 4)), random.random(400) < 0.05
     assert tw.TreeClassifier(class_weight={True: 20}).fit(X, y).get_n_leaves() <= 3
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_both_ends_of_a_range_are_found_exactly(seed):
+    X = np.random.default_rng(seed).random((1000, 2))
+    y = (X[:, 0] > 0.375) & (X[:, 0] < 0.708)
+    assert tw.TreeClassifier().fit(X, y).score(X, y) == 1.0

@@ -45,8 +45,7 @@ def _better_edge(
     impurity = objective.impurity(sums[0]) + objective.impurity(sums[1])
     best = int(np.argmin(np.where(values[:-1] < values[1:], impurity[:-1], np.inf)))
     gain = impurity[len(below) - 1] - impurity[best]
-    return (
-        float(values[best])
-        if gain > _LEAST_GAIN * objective.luck * (1 if objective.n_classes else 0.5)
-        else None
-    )
+    least = _LEAST_GAIN * objective.luck * (1 if objective.n_classes else 0.5)
+    # Where a branch of one class ends, even a single row is no luck.
+    is_boundary = objective.n_classes and min(objective.impurity(side[:, [best]])[0] for side in sums) < 1e-6
+    return float(values[best]) if gain > (1e-6 if is_boundary else least) else None
