@@ -91,10 +91,7 @@ def _searched(job: Job) -> Searched | None:
 def _request(job: Job, sample: SearchRows) -> SearchRequest:
     settings, n_rows, costs = job.settings, len(job.data), job.costs
     # A limit counts the job's rows, and the search may have more or fewer.
-    least_leaf, least_split = (
-        greedy.row_count(limit, n_rows) * len(sample) / n_rows
-        for limit in (settings.min_samples_leaf, settings.min_samples_split)
-    )
+    least_leaf, least_split = (limit * len(sample) / n_rows for limit in _row_limits(job))
     depth = min(_MOST_DEPTH if settings.max_depth is None else settings.max_depth, _MOST_DEPTH)
     first = tuple(map(sample.features.index, job.first))
     timeless = replace(job, data=replace(job.data, time=None))
@@ -110,6 +107,12 @@ def _request(job: Job, sample: SearchRows) -> SearchRequest:
         rows_are_independent=job.data.units is None and job.data.time is None,
         teacher_folds=None if job.data.time is None else sample.folds(timeless),
     )
+
+
+def _row_limits(job: Job) -> list[int]:
+    """The fewest of the job's rows in a leaf, and in a node that is split."""
+    limits = job.settings.min_samples_leaf, job.settings.min_samples_split
+    return [greedy.row_count(limit, len(job.data)) for limit in limits]
 
 
 def _leaf_size_is_free(job: Job) -> bool:
@@ -133,10 +136,7 @@ def _weight_of_a_row(job: Job) -> float:
 
 def _within_limits(tree: Tree, job: Job) -> Tree:
     """Cut any split that breaks a limit on all the rows, though it kept to it on those searched."""
-    least_leaf, least_split = (
-        greedy.row_count(limit, len(job.data))
-        for limit in (job.settings.min_samples_leaf, job.settings.min_samples_split)
-    )
+    least_leaf, least_split = _row_limits(job)
     cut = (tree.n_children > 0) & (
         (tree.sum_children((tree.rows < least_leaf).astype(float)) > 0) | (tree.rows < least_split)
     )
@@ -165,12 +165,16 @@ def _curve(found: Found, tree: Tree) -> PruningCurve:
     # The search's errors are scaled, and the root's says by how much.
     unit = float(tree.loss.errors(tree)[0] / tree.weight[0]) / (training[0] or 1)
     held_out = SizeErrors(trials.error[:, at] * unit, trials.weight)
-    alphas = np.array([found.prices.of_another_leaf(found.losses, int(size)) for size in sizes]) / len(
-        found.sample
+    prices = [found.prices.of_another_leaf(found.losses, size) for size in sizes.tolist()]
+    return PruningCurve(
+        measure=tree.loss.error_names(tree)[1],
+        alphas=tuple(float(price) / len(found.sample) for price in prices),
+        leaves=tuple(sizes.tolist()),
+        training_error=tuple((training[at] * unit).tolist()),
+        validation_error=tuple(held_out.error.tolist()),
+        standard_error=tuple(held_out.standard_error(held_out.by_fold).tolist()),
+        chosen=int(np.argmax(sizes == tree.n_leaves)),
     )
-    series = (alphas, sizes, training[at] * unit, held_out.error, held_out.standard_error(held_out.by_fold))
-    chosen = int(np.argmax(sizes == tree.n_leaves))
-    return PruningCurve(tree.loss.error_names(tree)[1], *(tuple(each.tolist()) for each in series), chosen)  # type: ignore[call-arg, arg-type]
 
 
 def _why_one_leaf(job: Job, outcome: Outcome) -> str:
